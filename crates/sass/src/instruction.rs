@@ -1,0 +1,33 @@
+//! One instruction, and where it came from.
+
+use std::sync::Arc;
+
+use crate::{Opcode, Operand, Predicate};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instruction {
+    /// Bytes from the start of its section.
+    pub offset: u32,
+    /// [`Predicate::TRUE`] when the listing shows none.
+    pub guard: Predicate,
+    pub opcode: Opcode,
+    /// The dotted words after the opcode, in order.
+    pub modifiers: Vec<String>,
+    pub operands: Vec<Operand>,
+    /// Guard, mnemonic and operands, with labels as offsets, so that it parses on its own.
+    pub text: String,
+    /// Its line, then each line that it was inlined at. Empty without line information.
+    pub source: Arc<[SourceLine]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLine {
+    pub file: Arc<str>,
+    pub line: u32,
+}
+
+impl Instruction {
+    pub fn has_modifier(&self, modifier: &str) -> bool {
+        self.modifiers.iter().any(|own| own == modifier)
+    }
+}
