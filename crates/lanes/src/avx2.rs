@@ -1,0 +1,155 @@
+//! A warp as four 256-bit vectors.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use crate::simd::scatter_singly;
+use crate::{ALL, Lanes, Mask, Simd, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Avx2(());
+
+impl Avx2 {
+    /// # Safety
+    /// The CPU has the features that [`crate::Path`] checks for this path.
+    #[inline(always)]
+    pub(crate) unsafe fn assume() -> Self {
+        Avx2(())
+    }
+
+    /// One quarter of a mask, in the lanes' sign bits. The other bits are arbitrary.
+    #[inline(always)]
+    fn sign_bits(self, mask: Mask, quarter: usize) -> __m256i {
+        let top = 31 - 8 * quarter as i32;
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let shifts =
+                _mm256_sub_epi32(_mm256_set1_epi32(top), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+            _mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), shifts)
+        }
+    }
+}
+
+#[inline(always)]
+fn quarters(lanes: &Lanes) -> [__m256i; 4] {
+    // SAFETY: both types are 128 bytes of plain integers.
+    unsafe { transmute(*lanes) }
+}
+
+#[inline(always)]
+fn whole(quarters: [__m256i; 4]) -> Lanes {
+    // SAFETY: both types are 128 bytes of plain integers.
+    unsafe { transmute(quarters) }
+}
+
+impl Simd for Avx2 {
+    #[inline(always)]
+    fn select(self, mask: Mask, chosen: &Lanes, other: &Lanes) -> Lanes {
+        let (chosen, mut result) = (quarters(chosen), quarters(other));
+        for quarter in 0..4 {
+            // SAFETY: `self` proves the features.
+            result[quarter] = unsafe {
+                _mm256_castps_si256(_mm256_blendv_ps(
+                    _mm256_castsi256_ps(result[quarter]),
+                    _mm256_castsi256_ps(chosen[quarter]),
+                    _mm256_castsi256_ps(self.sign_bits(mask, quarter)),
+                ))
+            };
+        }
+        whole(result)
+    }
+
+    #[inline(always)]
+    fn expand(self, mask: Mask) -> Lanes {
+        let mut result = quarters(&Lanes::splat(0));
+        for quarter in 0..4 {
+            // SAFETY: `self` proves the features.
+            result[quarter] = unsafe { _mm256_srai_epi32::<31>(self.sign_bits(mask, quarter)) };
+        }
+        whole(result)
+    }
+
+    #[inline(always)]
+    fn signs(self, values: &Lanes) -> Mask {
+        let [a, b, c, d] = quarters(values);
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+            // Packing works within 128-bit halves, which leaves groups of four lanes out of order.
+            let in_order =
+                _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+            _mm256_movemask_epi8(in_order) as Mask
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn gather<const N: usize>(self, span: Span, offsets: &Lanes, mask: Mask) -> [Lanes; N] {
+        let mut words = [quarters(&Lanes::splat(0)); N];
+        for quarter in 0..4 {
+            let on = (mask >> (8 * quarter)) as u8;
+            if on == 0 {
+                continue;
+            }
+            let row = offsets[8 * quarter + on.trailing_zeros() as usize] as usize;
+            // SAFETY: `self` proves the features. A row is read only if it lies within the span.
+            unsafe {
+                let offsets = quarters(offsets)[quarter];
+                let indices = _mm256_srli_epi32::<2>(_mm256_sub_epi32(
+                    offsets,
+                    _mm256_set1_epi32(row as i32),
+                ));
+                let strays = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(
+                    indices,
+                    _mm256_set1_epi32(7),
+                )));
+                let in_one_row =
+                    strays as u8 & on == 0 && row + 32 + 4 * (N - 1) <= span.len as usize;
+                for word in 0..N {
+                    let start = span.start.wrapping_add(4 * word);
+                    words[word][quarter] = if in_one_row {
+                        _mm256_permutevar8x32_epi32(
+                            start.add(row).cast::<__m256i>().read_unaligned(),
+                            indices,
+                        )
+                    } else {
+                        _mm256_mask_i32gather_epi32::<1>(
+                            _mm256_setzero_si256(),
+                            start.cast(),
+                            offsets,
+                            self.sign_bits(mask, quarter),
+                        )
+                    };
+                }
+            }
+        }
+        let mut lanes = [Lanes::splat(0); N];
+        for word in 0..N {
+            lanes[word] = whole(words[word]);
+        }
+        lanes
+    }
+
+    #[inline(always)]
+    unsafe fn scatter<const N: usize>(
+        self,
+        span: Span,
+        offsets: &Lanes,
+        mask: Mask,
+        words: [&Lanes; N],
+    ) {
+        let contiguous = |lane: usize| {
+            offsets[lane] == offsets[lane / 16 * 16].wrapping_add(4 * (lane % 16) as u32)
+        };
+        // SAFETY: the caller vouches for every lane that is written.
+        unsafe {
+            if N == 1 && mask == ALL && self.mask_where(contiguous) == ALL {
+                for first in [0, 16] {
+                    let row = span.start.add(offsets[first] as usize);
+                    row.copy_from_nonoverlapping(words[0].0[first..].as_ptr().cast(), 64);
+                }
+            } else {
+                scatter_singly(span, offsets, mask, words);
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! A warp as two 512-bit vectors.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use crate::simd::scatter_singly;
+use crate::{Lanes, Mask, Simd, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Avx512(());
+
+impl Avx512 {
+    /// # Safety
+    /// The CPU has the features that [`crate::Path`] checks for this path.
+    #[inline(always)]
+    pub(crate) unsafe fn assume() -> Self {
+        Avx512(())
+    }
+
+    #[inline(always)]
+    unsafe fn gather_half<const N: usize>(
+        self,
+        span: Span,
+        offsets: __m512i,
+        mask: u16,
+    ) -> [__m512i; N] {
+        // SAFETY: `self` proves the features. A row is read only if it lies within the span.
+        unsafe {
+            let mut words = [_mm512_setzero_si512(); N];
+            let first = _mm512_maskz_compress_epi32(mask, offsets);
+            let row = _mm512_cvtsi512_si32(first) as usize;
+            let within_row =
+                _mm512_sub_epi32(offsets, _mm512_broadcastd_epi32(_mm512_castsi512_si128(first)));
+            let strays = _mm512_mask_cmpge_epu32_mask(mask, within_row, _mm512_set1_epi32(128));
+            if strays == 0 && row + 128 + 4 * (N - 1) <= span.len as usize {
+                // Contiguous, broadcast and tiled reads all lie in one row of 32 words.
+                let indices = _mm512_srli_epi32::<2>(within_row);
+                for word in 0..N {
+                    let at = span.start.add(row + 4 * word).cast::<__m512i>();
+                    words[word] = _mm512_permutex2var_epi32(
+                        at.read_unaligned(),
+                        indices,
+                        at.add(1).read_unaligned(),
+                    );
+                }
+            } else {
+                for word in 0..N {
+                    let start = span.start.wrapping_add(4 * word).cast();
+                    words[word] =
+                        _mm512_mask_i32gather_epi32::<1>(words[word], mask, offsets, start);
+                }
+            }
+            words
+        }
+    }
+}
+
+#[inline(always)]
+fn halves(lanes: &Lanes) -> [__m512i; 2] {
+    // SAFETY: both types are 128 bytes of plain integers.
+    unsafe { transmute(*lanes) }
+}
+
+#[inline(always)]
+fn whole(low: __m512i, high: __m512i) -> Lanes {
+    // SAFETY: both types are 128 bytes of plain integers.
+    unsafe { transmute([low, high]) }
+}
+
+impl Simd for Avx512 {
+    #[inline(always)]
+    fn select(self, mask: Mask, chosen: &Lanes, other: &Lanes) -> Lanes {
+        let (chosen, other) = (halves(chosen), halves(other));
+        // SAFETY: `self` proves the features.
+        unsafe {
+            whole(
+                _mm512_mask_blend_epi32(mask as u16, other[0], chosen[0]),
+                _mm512_mask_blend_epi32((mask >> 16) as u16, other[1], chosen[1]),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn expand(self, mask: Mask) -> Lanes {
+        // SAFETY: `self` proves the features.
+        unsafe { whole(_mm512_movm_epi32(mask as u16), _mm512_movm_epi32((mask >> 16) as u16)) }
+    }
+
+    #[inline(always)]
+    fn signs(self, values: &Lanes) -> Mask {
+        let [low, high] = halves(values);
+        // SAFETY: `self` proves the features.
+        unsafe {
+            _mm512_kunpackw(_mm512_movepi32_mask(high).into(), _mm512_movepi32_mask(low).into())
+        }
+    }
+
+    #[inline(always)]
+    fn permute(self, table: &Lanes, indices: &Lanes) -> Lanes {
+        let ([low, high], indices) = (halves(table), halves(indices));
+        // SAFETY: `self` proves the features.
+        unsafe {
+            whole(
+                _mm512_permutex2var_epi32(low, indices[0], high),
+                _mm512_permutex2var_epi32(low, indices[1], high),
+            )
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn gather<const N: usize>(self, span: Span, offsets: &Lanes, mask: Mask) -> [Lanes; N] {
+        let offsets = halves(offsets);
+        // SAFETY: the caller's contract covers each half.
+        let (low, high) = unsafe {
+            (
+                self.gather_half::<N>(span, offsets[0], mask as u16),
+                self.gather_half::<N>(span, offsets[1], (mask >> 16) as u16),
+            )
+        };
+        let mut words = [Lanes::splat(0); N];
+        for word in 0..N {
+            words[word] = whole(low[word], high[word]);
+        }
+        words
+    }
+
+    #[inline(always)]
+    unsafe fn scatter<const N: usize>(
+        self,
+        span: Span,
+        offsets: &Lanes,
+        mask: Mask,
+        words: [&Lanes; N],
+    ) {
+        // SAFETY: `self` proves the features, and only the lanes of `mask` are written.
+        unsafe {
+            if N > 1 {
+                return scatter_singly(span, offsets, mask, words);
+            }
+            let steps =
+                _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
+            for half in 0..2 {
+                let on = (mask >> (16 * half)) as u16;
+                let origins = _mm512_sub_epi32(halves(offsets)[half], steps);
+                let origin = _mm512_cvtsi512_si32(_mm512_maskz_compress_epi32(on, origins));
+                if _mm512_mask_cmpneq_epi32_mask(on, origins, _mm512_set1_epi32(origin)) == 0 {
+                    let row = span.start.wrapping_offset(origin as isize);
+                    _mm512_mask_storeu_epi32(row.cast(), on, halves(words[0])[half]);
+                } else {
+                    scatter_singly(span, offsets, mask & 0xffff << (16 * half), words);
+                }
+            }
+        }
+    }
+}

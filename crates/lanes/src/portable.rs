@@ -1,0 +1,8 @@
+//! The path for any CPU.
+
+use crate::Simd;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Portable;
+
+impl Simd for Portable {}

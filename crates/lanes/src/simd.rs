@@ -1,0 +1,117 @@
+//! The operations that each path writes by hand. The defaults are the portable definitions.
+
+use crate::{Lanes, Mask, WIDTH, lanes_of};
+
+/// Bytes that may be read. Gathers read whole rows of it where that is quicker than single words.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub start: *mut u8,
+    /// Below 2³¹, as x86 takes signed offsets.
+    pub len: u32,
+}
+
+/// A value of this type proves that the CPU has its path's features.
+pub trait Simd: Copy + 'static {
+    /// `chosen` in the lanes of `mask`, and `other` in the rest.
+    #[inline(always)]
+    fn select(self, mask: Mask, chosen: &Lanes, other: &Lanes) -> Lanes {
+        let on = self.expand(mask);
+        Lanes::from_fn(|lane| chosen[lane] & on[lane] | other[lane] & !on[lane])
+    }
+
+    /// All ones in the lanes of `mask`, and zero in the rest.
+    #[inline(always)]
+    fn expand(self, mask: Mask) -> Lanes {
+        Lanes::from_fn(|lane| if mask & LANE_BITS[lane] != 0 { !0 } else { 0 })
+    }
+
+    /// The lanes whose highest bit is set.
+    #[inline(always)]
+    fn signs(self, values: &Lanes) -> Mask {
+        let mut mask = 0;
+        for lane in 0..WIDTH {
+            mask |= (values[lane] as i32 >> 31) as u32 & LANE_BITS[lane];
+        }
+        mask
+    }
+
+    /// The lanes for which `holds`.
+    #[inline(always)]
+    fn mask_where(self, mut holds: impl FnMut(usize) -> bool) -> Mask {
+        self.signs(&Lanes::from_fn(
+            #[inline(always)]
+            |lane| if holds(lane) { !0 } else { 0 },
+        ))
+    }
+
+    /// `table[index % 32]` in each lane.
+    #[inline(always)]
+    fn permute(self, table: &Lanes, indices: &Lanes) -> Lanes {
+        Lanes::from_fn(|lane| table[indices[lane] as usize % WIDTH])
+    }
+
+    /// Reads `N` consecutive words for each lane of `mask`. Other lanes get arbitrary values.
+    ///
+    /// # Safety
+    /// All of `span` is readable. In the lanes of `mask`, `offsets` are multiples of 4, with
+    /// `4 * N` bytes of `span` at each.
+    #[inline(always)]
+    unsafe fn gather<const N: usize>(self, span: Span, offsets: &Lanes, mask: Mask) -> [Lanes; N] {
+        let mut words = [Lanes::splat(0); N];
+        for lane in lanes_of(mask) {
+            // SAFETY: the caller vouches for this lane's offset.
+            let read = unsafe {
+                span.start.add(offsets[lane] as usize).cast::<[u32; N]>().read_unaligned()
+            };
+            for word in 0..N {
+                words[word][lane] = read[word];
+            }
+        }
+        words
+    }
+
+    /// Writes `N` consecutive words for each lane of `mask`, lowest lane first.
+    ///
+    /// # Safety
+    /// As for [`Simd::gather`], and those bytes are writable.
+    #[inline(always)]
+    unsafe fn scatter<const N: usize>(
+        self,
+        span: Span,
+        offsets: &Lanes,
+        mask: Mask,
+        words: [&Lanes; N],
+    ) {
+        // SAFETY: the same contract.
+        unsafe { scatter_singly(span, offsets, mask, words) }
+    }
+}
+
+/// # Safety
+/// As for [`Simd::scatter`].
+#[inline(always)]
+pub(crate) unsafe fn scatter_singly<const N: usize>(
+    span: Span,
+    offsets: &Lanes,
+    mask: Mask,
+    words: [&Lanes; N],
+) {
+    for lane in lanes_of(mask) {
+        let mut value = [0; N];
+        for word in 0..N {
+            value[word] = words[word][lane];
+        }
+        // SAFETY: the caller vouches for this lane's offset.
+        unsafe { span.start.add(offsets[lane] as usize).cast::<[u32; N]>().write_unaligned(value) };
+    }
+}
+
+const LANE_BITS: [u32; WIDTH] = {
+    let mut bits = [0; WIDTH];
+    let mut lane = 0;
+    while lane < WIDTH {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
