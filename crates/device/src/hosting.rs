@@ -1,0 +1,117 @@
+//! What `lanescope run` and the processes that it hosts tell each other.
+//!
+//! Settings go down in one environment variable. Everything that comes back is a file in the
+//! journal folder, so that it outlives a process that crashes.
+
+use std::collections::HashSet;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+const NOTICES: &str = "notices";
+const STOPPED: &str = "stopped";
+const PROGRESS_EXTENSION: &str = "progress";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub options: Options,
+    pub filter: Filter,
+    /// An existing folder, shared by all processes of the run.
+    pub journal: PathBuf,
+}
+
+/// How kernels are simulated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// 90 is sm_90.
+    pub arch: u32,
+    /// All cores if `None`.
+    pub threads: Option<usize>,
+    /// The simulator's own limit if `None`.
+    pub max_steps: Option<u64>,
+    pub counts_only: bool,
+    pub tolerate_overruns: bool,
+}
+
+/// Which launches are profiled. The others still run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Filter {
+    /// A regular expression, searched for in the demangled and the mangled name.
+    pub kernel_name: Option<String>,
+    /// Skip and count apply to the launches that match the name, over all processes.
+    pub launch_skip: u64,
+    pub launch_count: Option<u64>,
+    /// Ends the program once `launch_count` launches are profiled.
+    pub stop_when_done: bool,
+}
+
+impl Settings {
+    /// The environment variable that holds [`Settings::to_json`].
+    pub const VARIABLE: &str = "LANESCOPE_SETTINGS";
+
+    /// Fails if the journal's path is not UTF-8.
+    pub fn to_json(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
+    }
+
+    /// `None` in a process that lanescope did not start.
+    pub fn from_environment() -> Option<Settings> {
+        serde_json::from_str(&std::env::var(Settings::VARIABLE).ok()?).ok()
+    }
+}
+
+/// A fault, refusal or warning, worded for the user.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Notice {
+    pub severity: Severity,
+    /// A headline, then any details on indented lines.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Severity {
+    Warning,
+    /// The run has failed, whatever status the program exits with.
+    Error,
+}
+
+impl Notice {
+    pub(crate) fn append_to(&self, journal: &Path) -> io::Result<()> {
+        let line = serde_json::to_string(self)? + "\n";
+        // One write to a file opened for appending does not mingle with another process's.
+        let mut file = OpenOptions::new().create(true).append(true).open(journal.join(NOTICES))?;
+        file.write_all(line.as_bytes())
+    }
+}
+
+/// The notices of all processes, in order and without repeats.
+pub fn notices(journal: &Path) -> Vec<Notice> {
+    let lines = fs::read_to_string(journal.join(NOTICES)).unwrap_or_default();
+    let mut seen = HashSet::new();
+    let distinct = lines.lines().filter(|line| seen.insert(*line));
+    distinct.filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+/// Whether a process was ended because the chosen launches were done.
+pub fn stopped(journal: &Path) -> bool {
+    journal.join(STOPPED).exists()
+}
+
+pub(crate) fn mark_stopped(journal: &Path) -> io::Result<()> {
+    fs::write(journal.join(STOPPED), "")
+}
+
+/// One line on what the process that reported last is doing.
+pub fn progress(journal: &Path) -> Option<String> {
+    let entries = fs::read_dir(journal).ok()?.flatten();
+    let newest = entries
+        .filter(|entry| entry.path().extension().is_some_and(|found| found == PROGRESS_EXTENSION))
+        .max_by_key(|entry| entry.metadata().and_then(|metadata| metadata.modified()).ok())?;
+    fs::read_to_string(newest.path()).ok().filter(|line| !line.is_empty())
+}
+
+pub(crate) fn progress_file(journal: &Path) -> PathBuf {
+    journal.join(format!("{}.{PROGRESS_EXTENSION}", std::process::id()))
+}
