@@ -1,0 +1,139 @@
+//! Reading and writing the profile file.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Profile;
+
+/// It goes up only when an older reader would misread a file.
+pub const FORMAT: u32 = 1;
+
+pub const MAX_FILE_BYTES: u64 = 2 << 30;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("cannot write {}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+    #[error("{} is larger than a profile may be ({} GiB)", path.display(), MAX_FILE_BYTES >> 30)]
+    TooLarge { path: PathBuf },
+    #[error("{} is empty, so it is not a lanescope profile", path.display())]
+    Empty { path: PathBuf },
+    #[error("{} is not a lanescope profile; `lanescope run -o FILE` writes one", path.display())]
+    Foreign { path: PathBuf },
+    #[error("{} has profile format {found}, and this lanescope reads only {FORMAT}", path.display())]
+    OtherFormat { path: PathBuf, found: u32 },
+    #[error("{} is truncated: it ends before the profile does", path.display())]
+    Truncated { path: PathBuf },
+    #[error("{} is a damaged profile", path.display())]
+    Damaged { path: PathBuf, source: serde_json::Error },
+    #[error("{} is an inconsistent profile: {cause}", path.display())]
+    Inconsistent { path: PathBuf, cause: String },
+}
+
+/// A lanescope profile.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "lanescope profile")]
+struct Numbered<'a> {
+    /// The format number.
+    lanescope_format: u32,
+    #[serde(flatten)]
+    profile: &'a Profile,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    lanescope_format: u32,
+}
+
+const HEADER_KEY: &[u8] = b"\"lanescope_format\"";
+
+/// The JSON Schema of the profile file.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Numbered).as_value())
+}
+
+impl Profile {
+    pub fn load(path: &Path) -> Result<Profile, Error> {
+        let unreadable = |source| Error::Read { path: path.to_owned(), source };
+        let file = File::open(path).map_err(unreadable)?;
+        let stated = file.metadata().map_err(unreadable)?.len();
+        let mut bytes = Vec::new();
+        if stated <= MAX_FILE_BYTES {
+            bytes.reserve(stated as usize);
+            // A pipe states no size.
+            file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        }
+        if stated.max(bytes.len() as u64) > MAX_FILE_BYTES {
+            return Err(Error::TooLarge { path: path.to_owned() });
+        }
+        Profile::from_json(&bytes, path)
+    }
+
+    /// Reads and checks a profile. `path` only names it in errors.
+    pub fn from_json(bytes: &[u8], path: &Path) -> Result<Profile, Error> {
+        let path = path.to_owned();
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let has_header = || bytes.windows(HEADER_KEY.len()).any(|window| window == HEADER_KEY);
+        match serde_json::from_slice(bytes) {
+            Ok(Header { lanescope_format: FORMAT }) => {}
+            Ok(Header { lanescope_format: found }) => {
+                return Err(Error::OtherFormat { path, found });
+            }
+            Err(_) if bytes.trim_ascii().is_empty() => return Err(Error::Empty { path }),
+            Err(error) if error.is_eof() => return Err(Error::Truncated { path }),
+            Err(source) if has_header() => return Err(Error::Damaged { path, source }),
+            Err(_) => return Err(Error::Foreign { path }),
+        }
+        let profile: Profile = match serde_json::from_slice(bytes) {
+            Ok(profile) => profile,
+            Err(source) => return Err(Error::Damaged { path, source }),
+        };
+        profile.validate().map_err(|cause| Error::Inconsistent { path, cause })?;
+        Ok(profile)
+    }
+
+    /// Whatever goes wrong, an earlier file at `path` stays as it was.
+    pub fn save(&self, path: &Path) -> Result<(), Error> {
+        write_atomically(path, |out| self.write_json(out))
+    }
+
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        serde_json::to_writer(&mut out, &Numbered { lanescope_format: FORMAT, profile: self })?;
+        writeln!(out)
+    }
+}
+
+/// Replaces the file at `path` only once `write` has put the whole of the new one on disk.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<(), Error> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out)?;
+        out.flush()
+    };
+    let replace = || {
+        let earlier = fs::metadata(path).ok();
+        // Renaming over a device or a pipe, such as /dev/null, would replace it.
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+            return fill(&File::create(path)?);
+        }
+        let target = if earlier.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
+        let permissions = earlier.map_or(PermissionsExt::from_mode(0o666), |own| own.permissions());
+        let folder = target.parent().unwrap_or(Path::new("."));
+        let file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+        fill(file.as_file())?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    replace().map_err(|source| Error::Write { path: path.to_owned(), source })
+}

@@ -1,0 +1,172 @@
+//! The file that a hosted process appends to after each launch, so that a crash loses nothing.
+//!
+//! It holds one JSON record a line, and indices in it are its own. It lasts only until it is merged.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Builder, Counts, Error, Kernel, Launch, NewLaunch, Notice, Profile, Sink, SourceFile};
+
+const SUFFIX: &str = ".journal";
+
+/// Tables are remembered so as not to write them again, but only up to this many rows in all.
+const REMEMBERED_ROWS: usize = 1 << 16;
+
+#[derive(Serialize, Deserialize)]
+enum Record {
+    File(SourceFile),
+    Kernel(Kernel),
+    Counts(Counts),
+    /// With its start in nanoseconds since the Unix epoch.
+    Launch(u64, Launch),
+    Notice(Notice),
+}
+
+/// One process's journal.
+#[derive(Debug)]
+pub struct Journal {
+    file: File,
+    /// Encoded records that the next write will carry.
+    pending: Vec<u8>,
+    /// A write failed part-way, so anything after it would be unreadable.
+    broken: bool,
+    files: usize,
+    kernels: usize,
+    tables: usize,
+    remembered: HashMap<Counts, usize>,
+    remembered_rows: usize,
+}
+
+impl Journal {
+    /// Starts a journal under a new name in `folder`.
+    pub fn create(folder: &Path) -> io::Result<Journal> {
+        let (file, _) = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?.keep()?;
+        Ok(Journal {
+            file,
+            pending: Vec::new(),
+            broken: false,
+            files: 0,
+            kernels: 0,
+            tables: 0,
+            remembered: HashMap::new(),
+            remembered_rows: 0,
+        })
+    }
+
+    fn encode(&mut self, record: &Record) -> io::Result<()> {
+        serde_json::to_writer(&mut self.pending, record)?;
+        self.pending.push(b'\n');
+        Ok(())
+    }
+
+    fn append(&mut self, record: &Record) -> io::Result<()> {
+        self.encode(record)?;
+        let written = if self.broken {
+            Err(io::Error::other("an earlier write to the journal failed"))
+        } else {
+            self.file.write_all(&self.pending)
+        };
+        self.broken = written.is_err();
+        self.pending.clear();
+        written
+    }
+
+    fn table_of(&mut self, counts: Counts) -> io::Result<usize> {
+        if let Some(&index) = self.remembered.get(&counts) {
+            return Ok(index);
+        }
+        if self.remembered_rows > REMEMBERED_ROWS {
+            self.remembered.clear();
+            self.remembered_rows = 0;
+        }
+        self.remembered_rows += counts.rows.len();
+        self.remembered.insert(counts.clone(), self.tables);
+        self.encode(&Record::Counts(counts))?;
+        Ok(take_next(&mut self.tables))
+    }
+}
+
+fn take_next(counter: &mut usize) -> usize {
+    *counter += 1;
+    *counter - 1
+}
+
+impl Sink for Journal {
+    fn add_file(&mut self, file: SourceFile) -> io::Result<usize> {
+        self.encode(&Record::File(file))?;
+        Ok(take_next(&mut self.files))
+    }
+
+    fn add_kernel(&mut self, kernel: Kernel) -> io::Result<usize> {
+        self.encode(&Record::Kernel(kernel))?;
+        Ok(take_next(&mut self.kernels))
+    }
+
+    fn add_launch(&mut self, NewLaunch { launch, counts, started }: NewLaunch) -> io::Result<()> {
+        let counts = self.table_of(counts)?;
+        let started = started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        self.append(&Record::Launch(started.as_nanos() as u64, Launch { counts, ..launch }))
+    }
+
+    fn add_notice(&mut self, notice: Notice) -> io::Result<()> {
+        self.append(&Record::Notice(notice))
+    }
+}
+
+/// Makes one profile of every journal in `folder`. A record that was cut short is left out.
+pub fn merge_journals(folder: &Path) -> Result<Profile, Error> {
+    let unreadable = |path: &Path, source| Error::Read { path: path.to_owned(), source };
+    let mut paths = fs::read_dir(folder)
+        .and_then(|entries| {
+            entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<PathBuf>>>()
+        })
+        .map_err(|source| unreadable(folder, source))?;
+    paths.retain(|path| path.to_string_lossy().ends_with(SUFFIX));
+    paths.sort();
+
+    let mut builder = Builder::default();
+    for path in paths {
+        replay(&path, &mut builder).map_err(|source| unreadable(&path, source))?;
+    }
+    let profile = builder.finish();
+    profile.validate().map_err(|cause| Error::Inconsistent { path: folder.to_owned(), cause })?;
+    Ok(profile)
+}
+
+fn replay(path: &Path, builder: &mut Builder) -> io::Result<()> {
+    let (mut files, mut kernels, mut tables) = (Vec::new(), Vec::new(), Vec::new());
+    let mut reader = BufReader::new(File::open(path)?);
+    let mut line = Vec::new();
+    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        match serde_json::from_slice(&line)? {
+            Record::File(file) => files.push(builder.add_file(file)?),
+            Record::Kernel(mut kernel) => {
+                for position in kernel.instructions.iter_mut().flat_map(|own| &mut own.source) {
+                    renumber(&mut position.file, &files)?;
+                }
+                kernels.push(builder.add_kernel(kernel)?);
+            }
+            Record::Counts(counts) => tables.push(builder.add_counts(counts)),
+            Record::Launch(started, mut launch) => {
+                renumber(&mut launch.kernel, &kernels)?;
+                renumber(&mut launch.counts, &tables)?;
+                let started = SystemTime::UNIX_EPOCH + Duration::from_nanos(started);
+                builder.add_counted_launch(started, launch);
+            }
+            Record::Notice(notice) => builder.add_notice(notice)?,
+        }
+        line.clear();
+    }
+    Ok(())
+}
+
+fn renumber(index: &mut usize, merged: &[usize]) -> io::Result<()> {
+    let missing = || io::Error::other("a record refers to one that is not there");
+    *index = *merged.get(*index).ok_or_else(missing)?;
+    Ok(())
+}

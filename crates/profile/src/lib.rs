@@ -1,0 +1,78 @@
+//! What was counted, and its file format. Knows nothing of how it was counted.
+//!
+//! A [`Profile`] holds each source file, kernel and distinct table of counts once, and launches
+//! refer to them by index. One that [`Profile::load`] returns has been checked, so its indices are
+//! in range and sums of its counts fit in a `u64`.
+
+mod builder;
+mod code;
+mod counts;
+mod file;
+mod journal;
+mod launch;
+mod samples;
+mod validate;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use builder::{Builder, NewLaunch, Sink};
+pub use code::{
+    Construct, Flow, Function, Instruction, Kernel, KnownConditional, Position, SourceFile, Target,
+};
+pub use counts::{Counts, InstructionCounts};
+pub use file::{Error, FORMAT, MAX_FILE_BYTES, schema, write_atomically};
+pub use journal::{Journal, merge_journals};
+pub use launch::{Dim3, Launch, Notice, Pixels, Severity};
+pub use samples::{GridMap, Regrouping, Reshaping, Samples, SplitCells, Step, Trace};
+
+/// Everything that a report needs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Profile {
+    /// What was profiled, as its words on the command line.
+    #[serde(default)]
+    pub command: Vec<String>,
+    pub origin: Origin,
+    pub files: Vec<SourceFile>,
+    pub kernels: Vec<Kernel>,
+    /// Launches that counted the same share one table.
+    pub counts: Vec<Counts>,
+    /// In order of starting, across processes.
+    pub launches: Vec<Launch>,
+    /// Faults and warnings that belong to no launch in the profile.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+}
+
+/// Where the counts come from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Simulated,
+    /// By a profiler on a real GPU, which cannot tell every count.
+    Measured { device: String, profiler: String },
+}
+
+impl Profile {
+    pub fn kernel_of(&self, launch: &Launch) -> &Kernel {
+        &self.kernels[launch.kernel]
+    }
+
+    pub fn counts_of(&self, launch: &Launch) -> &Counts {
+        &self.counts[launch.counts]
+    }
+
+    pub fn file_of(&self, position: Position) -> &SourceFile {
+        &self.files[position.file]
+    }
+
+    /// The innermost position of an inline chain that lies in the user's own code.
+    pub fn user_position(&self, chain: &[Position]) -> Option<Position> {
+        chain.iter().copied().find(|&position| !self.file_of(position).library)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

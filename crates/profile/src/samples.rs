@@ -1,0 +1,101 @@
+//! What is kept of some warps beside the counts: traces, the grid map and what-ifs.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Dim3, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Samples {
+    /// In order of block and warp.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traces: Vec<Trace>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map: Option<GridMap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regrouping: Option<Regrouping>,
+}
+
+/// What one warp issued, in order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Trace {
+    pub block: Dim3,
+    /// Its number in the block.
+    pub warp: u32,
+    pub steps: Vec<Step>,
+    /// The warp ran on after the last step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub truncated: bool,
+}
+
+/// `[first, len, active, on]`: consecutive instructions that the same lanes issued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "(usize, usize, u64, u64)", into = "(usize, usize, u64, u64)")]
+pub struct Step {
+    pub first: usize,
+    pub len: usize,
+    /// Bit 0 is lane 0.
+    pub active: u64,
+    /// The active lanes whose guard was true.
+    pub on: u64,
+}
+
+impl From<(usize, usize, u64, u64)> for Step {
+    fn from((first, len, active, on): (usize, usize, u64, u64)) -> Step {
+        Step { first, len, active, on }
+    }
+}
+
+impl From<Step> for (usize, usize, u64, u64) {
+    fn from(step: Step) -> Self {
+        (step.first, step.len, step.active, step.on)
+    }
+}
+
+/// Which warps diverge. Warps are numbered block after block, x fastest; cell `i` sums those from
+/// `i * warps_per_cell` on. The three lists have one entry for each cell.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GridMap {
+    pub warps_per_cell: u64,
+    /// Instructions issued.
+    pub executed: Vec<u64>,
+    /// Lane slots of those issues that were idle.
+    pub idle: Vec<u64>,
+    /// Issues of flow control at which a warp parted.
+    pub diverged: Vec<u64>,
+    /// For each instruction at which some warp's lanes disagreed, where that happened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub splits: Vec<SplitCells>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SplitCells {
+    pub instruction: usize,
+    /// In ascending order.
+    pub cells: Vec<u32>,
+}
+
+/// What a sample of the threads cost as they ran, and would cost in other warps.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Regrouping {
+    /// Threads in the sample.
+    pub threads: u64,
+    /// Instructions that their warps issued.
+    pub executed: u64,
+    /// The estimate with the threads sorted by the path they took.
+    pub executed_if_regrouped: u64,
+    /// The 32-byte sectors of global memory that their warps' sampled accesses touched.
+    pub sectors: u64,
+    pub sectors_if_regrouped: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Reshaping>,
+}
+
+/// The estimate for the same sample, with each thread keeping its place in the grid and its path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Reshaping {
+    pub block: Dim3,
+    pub executed: u64,
+    pub sectors: u64,
+}

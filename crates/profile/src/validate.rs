@@ -1,0 +1,153 @@
+//! The checks that let readers index and add without fear.
+
+use crate::{Counts, GridMap, InstructionCounts, Kernel, Launch, Profile, Samples};
+
+/// The most lane slots in a whole profile, which leaves room to add and to scale to percent.
+const MAX_SLOTS: u128 = 1 << 56;
+const MAX_BLOCK_THREADS: u64 = 1 << 16;
+
+type Checked = Result<(), String>;
+
+fn require(holds: bool, otherwise: &str) -> Checked {
+    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+impl Profile {
+    /// Says what is inconsistent, if anything is.
+    pub fn validate(&self) -> Result<(), String> {
+        for kernel in &self.kernels {
+            check_kernel(kernel, self.files.len())
+                .map_err(|cause| format!("kernel {} {cause}", kernel.name))?;
+        }
+        let extents = self.counts.iter().enumerate().map(|(index, counts)| {
+            Extent::of(counts).map_err(|cause| format!("table of counts {index} {cause}"))
+        });
+        let extents = extents.collect::<Result<Vec<_>, _>>()?;
+        let mut slots = 0;
+        for (index, launch) in self.launches.iter().enumerate() {
+            self.check_launch(launch, &extents)
+                .map_err(|cause| format!("launch {index} {cause}"))?;
+            slots += extents[launch.counts].executed * u128::from(launch.wave);
+            require(slots <= MAX_SLOTS, "its counts add up to more than 2^56 lane slots")?;
+        }
+        let stray = self.notices.iter().any(|notice| notice.instruction.is_some());
+        require(!stray, "a notice outside any launch refers to an instruction")
+    }
+
+    fn check_launch(&self, launch: &Launch, extents: &[Extent]) -> Checked {
+        let kernel = self.kernels.get(launch.kernel).ok_or("refers to a missing kernel")?;
+        let extent = extents.get(launch.counts).ok_or("refers to missing counts")?;
+        let len = kernel.instructions.len();
+        require(matches!(launch.wave, 32 | 64), "has a wave of neither 32 nor 64 lanes")?;
+        require(launch.grid.volume() > 0 && launch.block.volume() > 0, "has no threads")?;
+        require(launch.block.volume() <= MAX_BLOCK_THREADS, "has too large a block")?;
+        require(u128::from(launch.warps()) <= MAX_SLOTS / 64, "has too large a grid")?;
+        require(extent.end <= len, "counts instructions that its kernel lacks")?;
+        require(extent.lanes <= launch.wave.into(), "counts more lanes than a warp has")?;
+        let inactive = extent.executed * u128::from(launch.wave) - extent.threads;
+        require(extent.idle <= inactive, "charges more idle slots than it had")?;
+        require(
+            launch.pixels.is_none_or(|own| !own.size.contains(&0) && !own.tile.contains(&0)),
+            "has no pixels",
+        )?;
+        require(
+            launch.notices.iter().filter_map(|notice| notice.instruction).all(|own| own < len),
+            "has a notice about a missing instruction",
+        )?;
+        launch.samples.as_deref().map_or(Ok(()), |samples| check_samples(samples, len))
+    }
+}
+
+fn check_kernel(kernel: &Kernel, files: usize) -> Checked {
+    let len = kernel.instructions.len();
+    let mut positions = kernel.instructions.iter().flat_map(|instruction| &instruction.source);
+    require(positions.all(|position| position.file < files), "refers to a missing file")?;
+    require(
+        kernel.functions.is_sorted_by_key(|function| function.first)
+            && kernel.functions.iter().all(|function| function.first < len),
+        "has a misplaced function",
+    )?;
+    require(
+        kernel.conditionals.iter().all(|conditional| conditional.instruction < len),
+        "has a conditional at a missing instruction",
+    )
+}
+
+/// What a table demands of the launches that use it.
+#[derive(Default)]
+struct Extent {
+    end: usize,
+    /// The narrowest warp that could have counted it.
+    lanes: u64,
+    executed: u128,
+    threads: u128,
+    idle: u128,
+}
+
+impl Extent {
+    fn of(table: &Counts) -> Result<Extent, String> {
+        let mut extent = Extent { idle: table.partial_warp_idle.into(), ..Extent::default() };
+        for span in &table.rows {
+            let counts = &span.counts;
+            require(span.first >= extent.end && span.len > 0, "has rows out of order")?;
+            require(span.first.max(span.len) <= u32::MAX as usize, "has too long a row")?;
+            check_counts(counts)
+                .map_err(|cause| format!("{cause} at instruction {}", span.first))?;
+            extent.end = span.first + span.len;
+            extent.lanes = extent.lanes.max(counts.threads.div_ceil(counts.executed));
+            extent.executed += u128::from(counts.executed) * span.len as u128;
+            extent.threads += u128::from(counts.threads) * span.len as u128;
+            extent.idle += u128::from(counts.idle.unwrap_or(0)) * span.len as u128;
+        }
+        Ok(extent)
+    }
+}
+
+fn check_counts(counts: &InstructionCounts) -> Checked {
+    let known = |count: Option<u64>| u128::from(count.unwrap_or(0));
+    let executed = u128::from(counts.executed);
+    require(executed > 0, "has a row that never ran")?;
+    require(
+        counts.threads_on.max(counts.selected.unwrap_or(0)) <= counts.threads,
+        "has more lanes on than active",
+    )?;
+    let outcomes = known(counts.taken) + known(counts.not_taken) + known(counts.diverged);
+    require(
+        outcomes.max(known(counts.split)) <= executed
+            && u128::from(counts.divergent_targets) <= executed * 64,
+        "has more outcomes than issues",
+    )
+}
+
+fn check_samples(samples: &Samples, len: usize) -> Checked {
+    let mut steps = samples.traces.iter().flat_map(|trace| &trace.steps);
+    require(
+        steps.all(|step| step.len > 0 && step.first.saturating_add(step.len) <= len),
+        "has a trace of missing instructions",
+    )?;
+    if let Some(sample) = &samples.regrouping {
+        let shapes = sample.shapes.iter().flat_map(|shape| [shape.executed, shape.sectors]);
+        let regrouped = [sample.executed_if_regrouped, sample.sectors_if_regrouped];
+        let all = [sample.threads, sample.executed, sample.sectors].into_iter();
+        require(fits(all.chain(regrouped).chain(shapes)), "has too large a sample")?;
+    }
+    samples.map.as_ref().map_or(Ok(()), |map| check_map(map, len))
+}
+
+fn check_map(map: &GridMap, len: usize) -> Checked {
+    let cells = map.executed.len();
+    let columns = [&map.executed, &map.idle, &map.diverged];
+    require(
+        map.warps_per_cell > 0
+            && u128::from(map.warps_per_cell) * cells as u128 <= MAX_SLOTS
+            && columns.iter().all(|own| own.len() == cells && fits(own.iter().copied()))
+            && map.splits.iter().all(|split| {
+                split.instruction < len && split.cells.iter().all(|&cell| (cell as usize) < cells)
+            }),
+        "has a malformed grid map",
+    )
+}
+
+fn fits(counts: impl Iterator<Item = u64>) -> bool {
+    counts.map(u128::from).sum::<u128>() <= MAX_SLOTS
+}
