@@ -1,0 +1,167 @@
+//! A store of folders named by a hash of what they were made from.
+//!
+//! An entry is filled under another name and then renamed, so it is either whole or absent,
+//! whatever interrupts a run and however many runs share the cache.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::{env, fmt, path};
+
+use crate::{Error, IoContext, Result};
+
+#[derive(Clone, Debug)]
+pub struct Cache {
+    root: PathBuf,
+}
+
+/// A hash of everything that a cache entry depends on.
+#[derive(Clone, Default)]
+pub struct Key(blake3::Hasher);
+
+impl Key {
+    pub fn with(mut self, part: impl AsRef<[u8]>) -> Key {
+        let part = part.as_ref();
+        self.0.update(&part.len().to_le_bytes()).update(part);
+        self
+    }
+
+    pub fn with_path(self, path: &Path) -> Key {
+        self.with(path.as_os_str().as_encoded_bytes())
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.finalize().to_hex()[..32])
+    }
+}
+
+impl Cache {
+    pub const VARIABLE: &str = "LANESCOPE_CACHE";
+
+    /// The user's cache: `$LANESCOPE_CACHE`, or `lanescope` in the XDG cache folder.
+    pub fn locate() -> Result<Cache> {
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let root = variable(Cache::VARIABLE)
+            .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("lanescope")))
+            .or_else(|| Some(env::home_dir()?.join(".cache/lanescope")))
+            .ok_or(Error::NoCache)?;
+        Cache::at(&root)
+    }
+
+    pub fn at(root: &Path) -> Result<Cache> {
+        Ok(Cache { root: path::absolute(root).at(root)? })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where an entry is, if it has been made.
+    pub fn path(&self, shelf: &str, key: &Key) -> PathBuf {
+        self.root.join(shelf).join(key.to_string())
+    }
+
+    /// Returns an entry's folder. If there is none, `fill` is given an empty one to fill.
+    pub fn entry(
+        &self,
+        shelf: &str,
+        key: &Key,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let entry = self.path(shelf, key);
+        if entry.is_dir() {
+            return Ok(entry);
+        }
+        let _lock = self.lock(shelf, key)?;
+        if !entry.is_dir() {
+            let partial = Partial::beside(&entry)?;
+            fill(&partial.0)?;
+            fs::rename(&partial.0, &entry).at(&entry)?;
+        }
+        Ok(entry)
+    }
+
+    /// Waits until no other run is making this entry. The system frees the lock if its holder dies.
+    pub(crate) fn lock(&self, shelf: &str, key: &Key) -> Result<File> {
+        let folder = self.root.join(shelf);
+        fs::create_dir_all(&folder).at(&folder)?;
+        let path = self.path(shelf, key).with_extension("lock");
+        let file = File::create(&path).at(&path)?;
+        file.lock().at(&path)?;
+        Ok(file)
+    }
+}
+
+/// An entry in the making, which is removed unless it was renamed. Its maker holds the lock.
+pub(crate) struct Partial(pub PathBuf);
+
+impl Partial {
+    pub fn beside(entry: &Path) -> Result<Partial> {
+        let path = entry.with_extension("partial");
+        if path.exists() {
+            fs::remove_dir_all(&path).at(&path)?;
+        }
+        fs::create_dir(&path).at(&path)?;
+        Ok(Partial(path))
+    }
+}
+
+impl Drop for Partial {
+    fn drop(&mut self) {
+        // What cannot be removed now is removed by the next run that makes this entry.
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::thread;
+
+    use super::*;
+
+    fn write_answer(folder: &Path) -> Result<()> {
+        fs::write(folder.join("answer"), "42").at(folder)
+    }
+
+    #[test]
+    fn parts_of_a_key_do_not_run_together() {
+        let key = |a, b| Key::default().with(a).with(b).to_string();
+        assert_ne!(key("ab", "c"), key("a", "bc"));
+    }
+
+    #[test]
+    fn concurrent_users_make_an_entry_once() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::at(root.path()).unwrap();
+        let made = AtomicUsize::new(0);
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    let entry = cache.entry("test", &Key::default(), |folder| {
+                        made.fetch_add(1, Ordering::Relaxed);
+                        write_answer(folder)
+                    });
+                    assert_eq!(fs::read(entry.unwrap().join("answer")).unwrap(), b"42");
+                });
+            }
+        });
+        assert_eq!(made.into_inner(), 1);
+    }
+
+    #[test]
+    fn a_failed_or_killed_attempt_leaves_no_trace_in_the_entry() {
+        let root = tempfile::tempdir().unwrap();
+        let (cache, key) = (Cache::at(root.path()).unwrap(), Key::default());
+        assert!(cache.entry("test", &key, |_| Err(Error::NoCache)).is_err());
+        assert!(!cache.path("test", &key).exists());
+
+        fs::create_dir_all(cache.path("test", &key).with_extension("partial").join("half"))
+            .unwrap();
+        let entry = cache.entry("test", &key, write_answer).unwrap();
+        assert!(entry.join("answer").exists());
+        assert!(!entry.join("half").exists());
+    }
+}

@@ -1,0 +1,49 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "no CUDA toolkit was found{}\n\
+         To install NVIDIA's compiler into lanescope's cache (about 650 MB, no GPU needed), run:\n\
+         \n    lanescope doctor --fetch-toolchain",
+        .rejected.iter().map(|reason| format!("\n  {reason}")).collect::<String>()
+    )]
+    NotFound { rejected: Vec<String> },
+
+    #[error("there is no home folder for the cache; set LANESCOPE_CACHE")]
+    NoCache,
+
+    /// A program ran and failed. `message` is what it printed.
+    #[error("{program} failed:\n{message}")]
+    Failed { program: String, message: String },
+
+    #[error("cannot start {program}: {cause}")]
+    CannotStart { program: String, cause: io::Error },
+
+    #[error(
+        "the program has no code that an sm_{wanted} GPU can run, only {}; \
+         choose a GPU that it was built for with --arch",
+        .present.join(", ")
+    )]
+    NoImage { wanted: u32, present: Vec<String> },
+
+    #[error("bad device code: {0}")]
+    BadImage(String),
+
+    #[error("{}: {cause}", .path.display())]
+    Io { path: PathBuf, cause: io::Error },
+}
+
+/// Names the file in an I/O error.
+pub trait IoContext<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Io { path: path.to_owned(), cause })
+    }
+}

@@ -1,0 +1,20 @@
+//! Finds, fetches and calls NVIDIA's tools, and caches what they make. Knows nothing of the
+//! simulator.
+
+mod cache;
+mod compile;
+mod disassemble;
+mod error;
+mod fetch;
+mod find;
+mod image;
+mod libraries;
+mod tool;
+
+pub use cache::{Cache, Key};
+pub use compile::Build;
+pub use error::{Error, IoContext, Result};
+pub use fetch::LICENCE_URL;
+pub use find::{Origin, TOOLKIT_VARIABLE, Toolchain};
+pub use image::fatbin_size;
+pub use tool::{Tool, scratch_folder};
