@@ -30,4 +30,17 @@ impl Instruction {
     pub fn has_modifier(&self, modifier: &str) -> bool {
         self.modifiers.iter().any(|own| own == modifier)
     }
+
+    /// The opcode and its modifiers as written: `IMAD.WIDE.U32`.
+    pub fn mnemonic(&self) -> &str {
+        self.text.split(' ').find(|word| !word.starts_with('@')).unwrap_or_default()
+    }
+
+    /// The place in its section that it jumps to or names.
+    pub fn target(&self) -> Option<u32> {
+        self.operands.iter().find_map(|operand| match operand {
+            Operand::Target(offset) => Some(*offset),
+            _ => None,
+        })
+    }
 }

@@ -1,19 +1,6 @@
 //! A listing: the code sections of one cubin.
 
-use crate::Instruction;
-
-/// A GPU architecture by its number: 90 is sm_90.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Arch(pub u32);
-
-impl Arch {
-    pub const FERMI: Arch = Arch(21);
-    pub const HOPPER: Arch = Arch(90);
-
-    pub fn instruction_bytes(self) -> u32 {
-        if self == Arch::FERMI { 8 } else { 16 }
-    }
-}
+use crate::{Arch, Instruction};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listing {

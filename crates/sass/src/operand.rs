@@ -12,7 +12,7 @@ pub enum Operand {
     Target(u32),
     /// A function in another section or outside the listing, such as `vprintf`.
     Function(String),
-    /// Any other word: `SR_TID.X`, `SRZ`, `PR`, `SB0`, `2D`.
+    /// Any other text: `SR_TID.X`, `SRZ`, `PR`, `SB0`, `2D`, or an operand that we cannot read.
     Word(String),
 }
 
@@ -68,8 +68,11 @@ pub enum Value {
 pub enum Immediate {
     /// Written in hexadecimal.
     Integer(i64),
-    /// Written in decimal or by name (`+INF`, `-QNAN`). The instruction gives it its width.
+    /// Written in decimal or as `+INF`. The instruction gives it its width.
     Real(f64),
+    /// `QNAN` or `SNAN`. The name hides the payload, which matters when `FSEL` picks half of a
+    /// double. `field` is the instruction's 32-bit immediate, known from the encoding column.
+    Nan { negative: bool, field: Option<u32> },
 }
 
 /// `c[bank][index + offset]`
@@ -106,4 +109,55 @@ pub struct Address {
     pub offset: i64,
     /// A shared variable's or other symbol's address, added in relocatable code.
     pub symbol: Option<Symbol>,
+}
+
+impl Operand {
+    /// The register, if the operand is one, whatever its signs and selectors.
+    pub fn register(&self) -> Option<Register> {
+        match self {
+            Operand::Value(Source { value: Value::Register(register), .. }) => Some(*register),
+            _ => None,
+        }
+    }
+
+    pub fn predicate(&self) -> Option<Predicate> {
+        match self {
+            Operand::Predicate(predicate) => Some(*predicate),
+            _ => None,
+        }
+    }
+
+    /// The value, if the operand is an integer immediate.
+    pub fn integer(&self) -> Option<i64> {
+        match self {
+            Operand::Value(Source { value: Value::Immediate(Immediate::Integer(n)), .. }) => {
+                Some(*n)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Register {
+    /// The register `count` places further on. Every part of a wide `RZ` is zero.
+    pub fn plus(self, count: u8) -> Register {
+        match self {
+            Register::General(index) => Register::General(index.saturating_add(count)),
+            Register::Uniform(index) => Register::Uniform(index.saturating_add(count)),
+            Register::Zero => Register::Zero,
+        }
+    }
+}
+
+impl From<Value> for Source {
+    fn from(value: Value) -> Source {
+        Source {
+            value,
+            negated: false,
+            absolute: false,
+            inverted: false,
+            selectors: Vec::new(),
+            reuse: false,
+        }
+    }
 }
