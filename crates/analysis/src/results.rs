@@ -1,0 +1,191 @@
+//! What the analysis finds, for reports to show.
+
+use profile::{Construct, Dim3, InstructionCounts, Position};
+
+use crate::Totals;
+
+/// One launch, or the launches of one kernel summed.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// An index into the profile's kernels.
+    pub kernel: usize,
+    /// Indices into the profile's launches; never empty.
+    pub launches: Vec<usize>,
+    pub warps: u64,
+    /// Some launch's counts depend on timing.
+    pub timing_dependent: bool,
+    pub totals: Totals,
+    /// One entry for each of the kernel's instructions.
+    pub instructions: Vec<InstructionCounts>,
+    /// Those that ran, in order of file, line and site.
+    pub conditionals: Vec<Conditional>,
+    /// The same, gathered by source line, the most wasteful first.
+    pub lines: Vec<Line>,
+    pub waste: Waste,
+    pub cost: Option<Cost>,
+    /// Only where threads do not cooperate, and a launch was sampled.
+    pub regroup: Option<Regroup>,
+    /// Only where threads do not cooperate, and another shape would help.
+    pub reshape: Option<Reshape>,
+    /// Whole sentences about the kernel: partial warps, what-ifs worth trying, memory-bound.
+    pub notes: Vec<String>,
+}
+
+/// A predicate's definition, with the instructions that use it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditional {
+    /// The user's line that it is charged to. `None` without line information.
+    pub position: Option<Position>,
+    /// Tells apart those on one line, from 0. It is the same in every launch of a kernel.
+    pub site: u32,
+    /// The defining comparison's line, then each line that it was inlined at.
+    pub chain: Vec<Position>,
+    /// What the source has on that line, where the source is known.
+    pub construct: Option<Construct>,
+    /// Where it lies if the user did not write it: "division", "the math library", a header's name.
+    pub inside: Option<String>,
+    pub fate: Fate,
+    /// The instruction that defines the predicate.
+    pub definition: Option<usize>,
+    /// The instructions that it guards or steers, in order.
+    pub uses: Vec<usize>,
+    /// Warps that met it. `None` where it left no instruction to count.
+    pub evaluated: Option<u64>,
+    /// Those whose lanes disagreed. `None` also where a real GPU cannot tell.
+    pub split: Option<u64>,
+    /// Idle lane slots charged to it.
+    pub wasted: u64,
+    pub pattern: Pattern,
+    /// The first instruction of a side that no lane ever took.
+    pub never_ran: Option<usize>,
+    /// `None` where that rewrite is unsafe or already made.
+    pub as_select: Option<AsSelect>,
+}
+
+/// What the compiler made of a conditional. Where several apply, the first counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fate {
+    Branch,
+    Exit,
+    Predicated,
+    Select,
+    Removed,
+    Unknown,
+}
+
+impl Fate {
+    /// As the `conditionals` table spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Fate::Branch => "branch",
+            Fate::Exit => "exit",
+            Fate::Predicated => "predicated",
+            Fate::Select => "select",
+            Fate::Removed => "removed",
+            Fate::Unknown => "unknown",
+        }
+    }
+}
+
+/// What a conditional's outcome depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// Nothing that differs between the lanes of a warp.
+    Uniform,
+    ThreadIndex,
+    Data,
+    /// It ends a loop.
+    TripCount,
+    Unknown,
+}
+
+/// The estimate for computing both sides and selecting one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AsSelect {
+    /// The whole kernel's time now, over its time after the rewrite.
+    pub speedup: f64,
+    /// The branch wins when more than this share of warps agree, from 0 to 1. `None` where one
+    /// form wins at any share.
+    pub break_even: Option<f64>,
+}
+
+/// The conditionals of one source line: a loop's several tests, or unrolled and inlined copies.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    /// `None` for a lone conditional without line information.
+    pub position: Option<Position>,
+    /// Indices into the summary's conditionals, the most wasteful first; never empty.
+    pub conditionals: Vec<usize>,
+    /// The first that applies to any of them that the user wrote.
+    pub fate: Fate,
+    pub evaluated: Option<u64>,
+    pub split: Option<u64>,
+    pub wasted: u64,
+    pub verdict: Verdict,
+    /// One plain sentence: how the lanes split, and what to try.
+    pub advice: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It never split, or the split is cheap.
+    LeaveAlone,
+    /// The advice names something worth trying.
+    Try,
+}
+
+/// Idle lane slots by cause. The parts add up to [`Totals::idle`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waste {
+    /// Lanes waiting while the other side of a branch ran.
+    pub branches: u64,
+    /// Lanes whose guard was false.
+    pub predication: u64,
+    /// Lanes that had left the kernel earlier. They are charged to the conditional that they left by.
+    pub exits: u64,
+    /// Lanes that their warp never had.
+    pub partial_warps: u64,
+    /// The split between causes is worked out from plain counts, not followed lane by lane.
+    pub estimated: bool,
+}
+
+impl Waste {
+    pub fn total(&self) -> u64 {
+        self.branches + self.predication + self.exits + self.partial_warps
+    }
+}
+
+/// An estimate from instruction throughput, for a GPU that is kept full.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cost {
+    pub cycles: f64,
+    /// What limits it: "issue", or a pipe such as "double precision".
+    pub limit: &'static str,
+    /// Memory traffic would take longer than this, so the estimate does not apply.
+    pub memory_bound: bool,
+}
+
+/// The estimate for threads sorted into warps by the path they took.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Regroup {
+    pub executed: u64,
+    /// Sectors of global memory touched afterwards, over those now. `None` without such accesses.
+    pub sector_ratio: Option<f64>,
+    /// The share of the threads that the estimate rests on, from 0 to 1.
+    pub sampled: f64,
+}
+
+/// The estimate for another block shape.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reshape {
+    pub block: Dim3,
+    pub executed: u64,
+}
+
+/// One row of the `launches` table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LaunchFigures {
+    pub totals: Totals,
+    pub estimated_cycles: Option<f64>,
+    pub executed_if_regrouped: Option<u64>,
+}
