@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Samples, is_default};
+use crate::{Samples, Shading, is_default};
 
 /// A size or a place in three dimensions. It prints as `4x1x1`.
 #[derive(
@@ -44,6 +44,9 @@ pub struct Launch {
     /// For a fragment shader.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pixels: Option<Pixels>,
+    /// For any shader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shading: Option<Box<Shading>>,
     /// Absent under `--counts-only`, on a real GPU, and for most of a kernel's many launches.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<Box<Samples>>,
@@ -62,6 +65,7 @@ impl Launch {
             wave: 32,
             timing_dependent: false,
             pixels: None,
+            shading: None,
             samples: None,
             notices: Vec::new(),
         }
@@ -82,6 +86,9 @@ pub struct Pixels {
     pub size: [u32; 2],
     /// Width and height of the pixels that share a wave.
     pub tile: [u32; 2],
+    /// The first row of tiles is at the bottom of the picture, as in OpenGL and Shadertoy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upward: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ mod file;
 mod journal;
 mod launch;
 mod samples;
+mod shading;
 mod validate;
 
 use schemars::JsonSchema;
@@ -25,6 +26,7 @@ pub use file::{Error, FORMAT, MAX_FILE_BYTES, schema, write_atomically};
 pub use journal::{Journal, merge_journals};
 pub use launch::{Dim3, Launch, Notice, Pixels, Severity};
 pub use samples::{GridMap, Regrouping, Reshaping, Samples, SplitCells, Step, Trace};
+pub use shading::{Obstacle, Shading, Sides, Work};
 
 /// Everything that a report needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +41,9 @@ pub struct Profile {
     pub counts: Vec<Counts>,
     /// In order of starting, across processes.
     pub launches: Vec<Launch>,
+    /// A shader's launch again, in waves of 64 for 32 or of 32 for 64. It is part of no total.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_width: Option<Launch>,
     /// Faults and warnings that belong to no launch in the profile.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,

@@ -24,7 +24,7 @@ impl Profile {
         });
         let extents = extents.collect::<Result<Vec<_>, _>>()?;
         let mut slots = 0;
-        for (index, launch) in self.launches.iter().enumerate() {
+        for (index, launch) in self.launches.iter().chain(&self.other_width).enumerate() {
             self.check_launch(launch, &extents)
                 .map_err(|cause| format!("launch {index} {cause}"))?;
             slots += extents[launch.counts].executed * u128::from(launch.wave);
@@ -54,6 +54,8 @@ impl Profile {
             launch.notices.iter().filter_map(|notice| notice.instruction).all(|own| own < len),
             "has a notice about a missing instruction",
         )?;
+        let mut sides = launch.shading.iter().flat_map(|shading| &shading.sides);
+        require(sides.all(|own| own.instruction < len), "has sides of a missing instruction")?;
         launch.samples.as_deref().map_or(Ok(()), |samples| check_samples(samples, len))
     }
 }
