@@ -22,12 +22,13 @@ const LISTING: &str = "listing.sass";
 type Cubin<'a> = ElfFile64<'a, LittleEndian>;
 
 impl Toolchain {
-    /// What `nvdisasm -c -gi` prints for the kernel with this mangled name, and for every device
+    /// What `nvdisasm -c -gi -hex` prints for the kernel with this mangled name, and for every device
     /// function with a section of its own: any of those may be called through a pointer.
     pub fn disassemble(&self, cubin: &[u8], kernel: &str) -> Result<String> {
         let elf = Cubin::parse(cubin).map_err(|error| Error::BadImage(error.to_string()))?;
         let functions = sections_for(&elf, kernel)?;
-        let mut arguments = vec!["-c".to_owned(), "-gi".to_owned()];
+        // Only the encoding tells which NaN an immediate is.
+        let mut arguments = ["-c", "-gi", "-hex"].map(String::from).to_vec();
         let code_bytes: u64 = elf
             .sections()
             .filter(is_code)

@@ -1,0 +1,51 @@
+//! One module per command.
+
+mod completions;
+mod doctor;
+mod run;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Help opens with what the command is for and examples of it, before the reference.
+const HELP_TEMPLATE: &str =
+    "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
+
+const EXAMPLES: &str = "\
+Examples:
+  lanescope run --fetch-toolchain program.cu     Build and profile a CUDA program
+  lanescope run -o profile.json ./app --size 64  Profile any command, and save the profile
+  lanescope report profile.json --html page.html Open it again, as a page
+  lanescope shader toy.glsl --heatmap idle.png   Profile a shader
+  lanescope help run                             All options of one command";
+
+/// Shows where a GPU program's warps split and what that costs, with no GPU.
+#[derive(Parser)]
+#[command(name = "lanescope", version, before_help = EXAMPLES, help_template = HELP_TEMPLATE)]
+#[command(mut_subcommands = |command: clap::Command| command.help_template(HELP_TEMPLATE))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Profile a .cu file that has a main(), or any command that uses CUDA
+    Run(run::Args),
+    /// Say which tools were found, and whether a kernel runs
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Command::Run(args) => run::run(args),
+            Command::Doctor(args) => doctor::run(args),
+            Command::Completions(args) => completions::run(args),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! `lanescope run`: profiles a program and every process that it starts.
+
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, iter};
+
+use anyhow::{Result, bail, ensure};
+use clap::{CommandFactory, ValueHint};
+use device::Filter;
+use regex::Regex;
+use sass::Arch;
+use toolchain::Toolchain;
+
+use crate::hosting::{self, Hosted};
+use crate::options::{Compilation, CudaSimulation};
+use crate::output::{Output, Stream, has_fault};
+use crate::status;
+
+const EXAMPLES: &str = "\
+Examples:
+  lanescope run program.cu                       Build a CUDA program, run it and report
+  lanescope run --html page.html program.cu 100  Write a page too; 100 goes to the program
+  lanescope run -o profile.json ./app            Profile a program that is already built
+  lanescope run python script.py                 ...or any command, such as ctest
+  lanescope run --kernel-name reduce --launch-count 1 --stop-when-done ./app";
+
+#[derive(clap::Args)]
+#[command(before_help = EXAMPLES, override_usage = "lanescope run [OPTIONS] TARGET [ARG]...")]
+pub struct Args {
+    /// A .cu file with a main(), or a command; then its arguments. lanescope's options go first
+    #[arg(value_name = "TARGET", required = true, trailing_var_arg = true)]
+    #[arg(value_hint = ValueHint::CommandWithArguments)]
+    words: Vec<OsString>,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    choice: LaunchChoice,
+
+    #[command(flatten)]
+    compilation: Compilation,
+
+    #[command(flatten)]
+    simulation: CudaSimulation,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Choosing launches (the others still run)")]
+struct LaunchChoice {
+    /// Profile only the kernels whose names contain a match
+    #[arg(long, value_name = "REGEX")]
+    kernel_name: Option<Regex>,
+
+    /// Leave out the first N matching launches
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    launch_skip: u64,
+
+    /// Profile no more than N launches
+    #[arg(long, value_name = "N")]
+    launch_count: Option<NonZeroU64>,
+
+    /// End the program once --launch-count launches are profiled
+    #[arg(long, requires = "launch_count")]
+    stop_when_done: bool,
+}
+
+impl LaunchChoice {
+    fn filter(&self) -> Filter {
+        Filter {
+            kernel_name: self.kernel_name.as_ref().map(Regex::to_string),
+            launch_skip: self.launch_skip,
+            launch_count: self.launch_count.map(NonZeroU64::get),
+            stop_when_done: self.stop_when_done,
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (target, arguments) = (Path::new(&args.words[0]), &args.words[1..]);
+    let arch = args.compilation.arch();
+    ensure!(arch != Arch::FERMI, "{arch} is for listings only: use `lanescope kernel`");
+    args.output.check(target)?;
+    let toolchain = args.compilation.fetch.toolchain()?;
+    let mut command = Command::new(program_for(target, &args, &toolchain)?);
+    command.args(arguments);
+
+    hosting::check_linkage(&located(Path::new(command.get_program())))?;
+    let filter = args.choice.filter();
+    let mut hosted = hosting::host(command, &toolchain, args.simulation.options(arch), filter)?;
+    hosted.profile.command = args.words.iter().map(|word| word.display().to_string()).collect();
+    let presented = args.output.present(&hosted.profile, Stream::Stderr);
+    explain_ending(&hosted, &args.choice.filter());
+    presented?;
+
+    Ok(match (hosted.status.success(), has_fault(&hosted.profile)) {
+        (true, true) => ExitCode::FAILURE,
+        (_, false) if hosted.stopped => ExitCode::SUCCESS,
+        _ => hosting::exit_code(hosted.status),
+    })
+}
+
+/// What to start: a command as it is, or the program built from a source file.
+fn program_for(target: &Path, args: &Args, toolchain: &Toolchain) -> Result<PathBuf> {
+    let name = target.display();
+    match target.extension().and_then(|extension| extension.to_str()) {
+        Some("cu") => {
+            warn_of_misplaced_option(&args.words[1..]);
+            return args.compilation.build(toolchain, target, Toolchain::build_program).map_err(
+                |error| match error.to_string().contains("undefined reference to `main'") {
+                    true => anyhow::anyhow!(
+                        "{name} has no main(); `lanescope kernel` launches a lone kernel"
+                    ),
+                    false => error,
+                },
+            );
+        }
+        Some("ptx" | "cubin" | "sass") => bail!("{name} is not a program: use `lanescope kernel`"),
+        Some("glsl" | "frag" | "comp" | "hlsl" | "wgsl" | "spv") => {
+            bail!("{name} is a shader: use `lanescope shader`")
+        }
+        _ => {}
+    }
+    ensure!(args.compilation.nvcc_flags.is_empty(), "--nvcc-flag needs a .cu file to compile");
+    Ok(target.to_owned())
+}
+
+/// The file that starting `program` would run.
+fn located(program: &Path) -> PathBuf {
+    let folders = env::var_os("PATH").filter(|_| !program.to_string_lossy().contains('/'));
+    let found = folders.iter().flat_map(env::split_paths).map(|folder| folder.join(program));
+    found
+        .filter(|path| path.is_file())
+        .chain(iter::once(program.to_owned()))
+        .next()
+        .unwrap_or_default()
+}
+
+fn warn_of_misplaced_option(arguments: &[OsString]) {
+    let cli = super::Cli::command();
+    let own = cli.find_subcommand("run").into_iter().flat_map(clap::Command::get_arguments);
+    let spellings: Vec<_> = own
+        .filter_map(clap::Arg::get_long)
+        .map(|name| format!("--{name}"))
+        .chain(["-o".into()])
+        .collect();
+    let given = arguments.iter().filter_map(|argument| argument.to_str()?.split('=').next());
+    if let Some(option) = given.into_iter().find(|word| spellings.iter().any(|own| own == word)) {
+        status::note(format_args!(
+            "{option} goes to the program; lanescope's options come before the file"
+        ));
+    }
+}
+
+fn explain_ending(hosted: &Hosted, filter: &Filter) {
+    if hosted.stopped {
+        status::note("the program was stopped, since the chosen launches were done");
+    } else if let Some(signal) = hosted.status.signal() {
+        let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
+        status::note(format_args!(
+            "the program was ended by {name}; its finished launches are reported"
+        ));
+    } else if hosted.profile.launches.is_empty() && !has_fault(&hosted.profile) {
+        status::warning(match *filter == Filter::default() {
+            true => "the program launched no kernel",
+            false => "no launch was chosen by --kernel-name and --launch-skip",
+        });
+    }
+}

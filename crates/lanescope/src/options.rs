@@ -1,0 +1,110 @@
+//! Options that several commands share.
+
+use std::ffi::OsString;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sass::Arch;
+use toolchain::{Build, LICENCE_URL, Toolchain};
+
+use crate::status::{self, StatusLine};
+
+#[derive(clap::Args)]
+pub struct Fetch {
+    /// Install NVIDIA's pinned toolchain into the cache with pip, and prefer it from now on.
+    /// Downloading it accepts NVIDIA's licence
+    #[arg(long)]
+    fetch_toolchain: bool,
+}
+
+impl Fetch {
+    pub fn toolchain(&self) -> Result<Toolchain> {
+        if self.fetch_toolchain {
+            Toolchain::fetch(|| {
+                status::note(format_args!(
+                    "fetching NVIDIA's toolchain from PyPI, under its licence: {LICENCE_URL}"
+                ));
+            })?;
+        }
+        Ok(Toolchain::find()?)
+    }
+}
+
+/// How CUDA source becomes machine code.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Compiling")]
+pub struct Compilation {
+    /// The GPU to compile for and simulate [default: sm_90]
+    #[arg(long, value_name = "sm_NN")]
+    pub arch: Option<Arch>,
+
+    /// Pass a flag to nvcc, as in --nvcc-flag=-DN=4; repeatable
+    #[arg(long = "nvcc-flag", value_name = "FLAG", allow_hyphen_values = true)]
+    pub nvcc_flags: Vec<OsString>,
+
+    #[command(flatten)]
+    pub fetch: Fetch,
+}
+
+impl Compilation {
+    pub fn arch(&self) -> Arch {
+        self.arch.unwrap_or(Arch::HOPPER)
+    }
+
+    /// Builds `source` with [`Toolchain::build_program`] or its like, and shows nvcc's warnings.
+    pub fn build(
+        &self,
+        toolchain: &Toolchain,
+        source: &Path,
+        how: fn(&Toolchain, &Path, u32, &[OsString]) -> toolchain::Result<Build>,
+    ) -> Result<PathBuf> {
+        source.metadata().with_context(|| format!("cannot read {}", source.display()))?;
+        let doing = format!("compiling {}", source.display());
+        let status = StatusLine::inline(move || Some(doing.clone()));
+        let build = how(toolchain, source, self.arch().0, &self.nvcc_flags)?;
+        drop(status);
+        eprint!("{}", build.warnings);
+        Ok(build.path)
+    }
+}
+
+/// How kernels and shaders are run.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Simulating")]
+pub struct Simulation {
+    /// Threads to simulate with [default: all cores]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+
+    /// Instructions that one warp may run before it counts as endless
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<NonZeroU64>,
+
+    /// Only count: skip what-ifs and traces
+    #[arg(long)]
+    pub counts_only: bool,
+}
+
+/// How CUDA kernels are run.
+#[derive(clap::Args)]
+pub struct CudaSimulation {
+    #[command(flatten)]
+    simulation: Simulation,
+
+    /// Let a kernel that slightly overruns a buffer go on, with a warning
+    #[arg(long, help_heading = "Simulating")]
+    tolerate_overruns: bool,
+}
+
+impl CudaSimulation {
+    pub fn options(&self, arch: Arch) -> device::Options {
+        device::Options {
+            arch: arch.0,
+            threads: self.simulation.threads.map(NonZeroUsize::get),
+            max_steps: self.simulation.max_steps.map(NonZeroU64::get),
+            counts_only: self.simulation.counts_only,
+            tolerate_overruns: self.tolerate_overruns,
+        }
+    }
+}
