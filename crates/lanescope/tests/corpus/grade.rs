@@ -1,0 +1,110 @@
+//! Compares one launch's counts with the hardware's.
+
+use serde::Deserialize;
+
+use crate::sandbox::Row;
+
+const COUNTS: [&str; 4] = ["executed", "threads", "threads_on", "divergent_targets"];
+
+/// Parts of the names of kernels that wait on other warps, even if three recordings agreed.
+const WAITS_ON_OTHERS: [&str; 7] = [
+    "DeviceScanKernel",
+    "SelectSweep",
+    "Onesweep",
+    "whole_grid",
+    "wait_for_",
+    "spin_lock",
+    "compare_and_swap",
+];
+
+#[derive(Deserialize)]
+pub struct Recording {
+    pub stdout: String,
+    pub launches: Vec<RecordedLaunch>,
+}
+
+#[derive(Deserialize)]
+pub struct RecordedLaunch {
+    pub kernel: String,
+    /// Whether three runs on the GPU counted the same.
+    stable: bool,
+    /// Offset, opcode and [`COUNTS`].
+    instructions: Vec<(i64, String, u64, u64, u64, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Grade {
+    Exact,
+    Close,
+    Wrong,
+    Timing,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Counted<'a> {
+    /// Offset and mnemonic. Under `-G`, called functions lie where the driver put them, so only
+    /// the counts can be compared.
+    place: Option<(i64, &'a str)>,
+    counts: [u64; 4],
+}
+
+/// Returns the grade and the first difference.
+pub fn grade(recorded: &RecordedLaunch, rows: &[Row], debug: bool) -> (Grade, String) {
+    if let Some(row) = rows.iter().find(|row| !adds_up(row)) {
+        return (Grade::Wrong, format!("the branch statistics do not add up in {row:?}"));
+    }
+    if !recorded.stable || WAITS_ON_OTHERS.iter().any(|part| recorded.kernel.contains(part)) {
+        return (Grade::Timing, String::new());
+    }
+    let counted = |offset, text, counts| Counted {
+        place: (!debug).then(|| (offset, mnemonic(text))),
+        counts,
+    };
+    let mut theirs: Vec<_> = (recorded.instructions.iter())
+        .map(|(offset, opcode, a, b, c, d)| counted(*offset, opcode, [*a, *b, *c, *d]))
+        .collect();
+    let mut ours: Vec<_> = (rows.iter().filter(|row| number(row, "executed") > 0))
+        .map(|row| {
+            counted(
+                number(row, "offset") as i64,
+                &row["instruction"],
+                COUNTS.map(|name| number(row, name)),
+            )
+        })
+        .collect();
+    theirs.sort();
+    ours.sort();
+    if theirs == ours {
+        return (Grade::Exact, String::new());
+    }
+
+    let alike = theirs.iter().zip(&ours).take_while(|(a, b)| a == b).count();
+    let difference = format!("recorded {:?}, got {:?}", theirs.get(alike), ours.get(alike));
+    let same_code = theirs.iter().map(|row| row.place).eq(ours.iter().map(|row| row.place));
+    let near = (0..COUNTS.len()).all(|column| {
+        let total = |side: &[Counted]| side.iter().map(|row| row.counts[column]).sum::<u64>();
+        total(&theirs).abs_diff(total(&ours)) * 100 <= total(&theirs)
+    });
+    (if same_code && near { Grade::Close } else { Grade::Wrong }, difference)
+}
+
+fn adds_up(row: &Row) -> bool {
+    let opcode = mnemonic(&row["instruction"]);
+    let [taken, not_taken, diverged, executed, targets] =
+        ["taken", "not_taken", "diverged", "executed", "divergent_targets"]
+            .map(|name| number(row, name));
+    !["BRA", "BRX", "CALL", "RET", "EXIT"].contains(&opcode)
+        || (taken + not_taken + diverged == executed && (opcode != "BRA" || diverged == targets))
+}
+
+fn mnemonic(instruction: &str) -> &str {
+    let opcode = instruction.split_whitespace().find(|word| !word.starts_with('@'));
+    opcode.and_then(|opcode| opcode.split(['.', ';']).next()).unwrap_or_default()
+}
+
+fn number(row: &Row, column: &str) -> u64 {
+    match row[column].as_str() {
+        "" => 0,
+        text => text.parse().unwrap_or_else(|_| panic!("{column} is {text:?}")),
+    }
+}

@@ -1,0 +1,55 @@
+//! One test for each recording in `corpus/recorded`; `corpus/README.md` explains the grades.
+
+mod grade;
+#[path = "../sandbox.rs"]
+mod sandbox;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use grade::{Grade, Recording, grade};
+use sandbox::{Sandbox, project_file};
+
+fn main() -> ExitCode {
+    let recordings = fs::read_dir(project_file("corpus/recorded")).unwrap().flatten();
+    let mut names: Vec<String> = recordings
+        .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
+        .collect();
+    names.sort();
+    let trials = names.into_iter().map(|name| Trial::test(name.clone(), move || compare(&name)));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn compare(name: &str) -> Result<(), Failed> {
+    let recording = fs::read(project_file(&format!("corpus/recorded/{name}.json")))?;
+    let recording: Recording = serde_json::from_slice(&recording)?;
+    let debug = name.ends_with("-debug");
+    let source = project_file(&format!("corpus/{}.cu", name.trim_end_matches("-debug")));
+    let mut arguments = vec!["run", "-o", "profile.json"];
+    arguments.extend(debug.then_some("--nvcc-flag=-G"));
+    arguments.push(&source);
+
+    let sandbox = Sandbox::named(&format!("corpus-{name}"));
+    assert_eq!(sandbox.lanescope(&arguments).succeeds().stdout, recording.stdout);
+    let rows = sandbox.table("profile.json", "instructions");
+    let launches: Vec<_> = rows.chunk_by(|a, b| a["launch"] == b["launch"]).collect();
+    assert_eq!(launches.len(), recording.launches.len(), "the number of launches");
+
+    let excuses = fs::read_to_string(project_file("corpus/close.txt"))?;
+    let may_be_close = |kernel: &str| {
+        excuses.lines().any(|line| line.split_whitespace().take(2).eq([name, kernel]))
+    };
+    let (mut tally, mut problems) = (BTreeMap::new(), Vec::new());
+    for (index, (recorded, rows)) in recording.launches.iter().zip(launches).enumerate() {
+        let (grade, difference) = grade(recorded, rows, debug);
+        *tally.entry(grade).or_insert(0) += 1;
+        if grade == Grade::Wrong || (grade == Grade::Close && !may_be_close(&recorded.kernel)) {
+            problems.push(format!("#{index} {}: {grade:?}; {difference}", recorded.kernel));
+        }
+    }
+    println!("{name}: {tally:?}");
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
+}

@@ -1,0 +1,5 @@
+//! End-to-end tests: each runs the executable as a user would.
+
+mod sandbox;
+
+mod setup;
