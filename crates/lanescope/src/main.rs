@@ -7,6 +7,7 @@ mod hosting;
 mod options;
 mod output;
 mod status;
+mod view;
 
 use std::io;
 use std::process::ExitCode;

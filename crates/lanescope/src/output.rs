@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use profile::{Notice, Profile, Severity};
+use report::Report;
 
 use crate::status;
+pub use crate::view::Stream;
+use crate::view::View;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -16,32 +19,28 @@ pub struct Output {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Write the report as one self-contained page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-}
+    #[command(flatten)]
+    view: View,
 
-/// Where the terminal report goes.
-#[derive(Clone, Copy)]
-pub enum Stream {
-    Stdout,
-    /// Under `run`, where standard output is the program's.
-    Stderr,
+    /// Print --metrics in Nsight Compute's CSV layout
+    #[arg(long, requires = "metrics")]
+    csv: bool,
 }
 
 impl Output {
-    /// Finds a bad path before the work is done. No output may replace `input`.
+    /// Finds a bad path or metric before the work is done. No output may replace `input`.
     pub fn check(&self, input: &Path) -> Result<()> {
-        let both = self.output.is_some() && self.output == self.html;
-        ensure!(!both, "-o and --html name the same file");
-        self.output.iter().chain(&self.html).try_for_each(|path| check_writable(path, input))
+        self.view.check(input, self.output.as_deref())
     }
 
     /// Saves and shows the profile. One step's failure does not stop the others.
-    pub fn present(&self, profile: &Profile, _stream: Stream) -> Result<()> {
+    pub fn present(&self, profile: &Profile, stream: Stream) -> Result<()> {
         let saved = self.output.as_deref().map_or(Ok(()), |path| save(profile, path));
+        let report = Report::new(profile);
+        let page = self.view.write_page(&report);
+        let printed = self.view.print(&report, self.csv, stream);
         print_notices(profile);
-        saved
+        saved.and(page).and(printed)
     }
 }
 
@@ -54,7 +53,7 @@ fn notices(profile: &Profile) -> impl Iterator<Item = &Notice> {
 }
 
 /// Several launches or processes may have said the same thing; it is printed once.
-fn print_notices(profile: &Profile) {
+pub fn print_notices(profile: &Profile) {
     let mut seen = HashSet::new();
     for notice in notices(profile).filter(|notice| seen.insert(&notice.message)) {
         match notice.severity {

@@ -2,6 +2,7 @@
 
 mod completions;
 mod doctor;
+mod report;
 mod run;
 
 use std::process::ExitCode;
@@ -34,6 +35,8 @@ pub struct Cli {
 pub enum Command {
     /// Profile a .cu file that has a main(), or any command that uses CUDA
     Run(run::Args),
+    /// Show a saved profile again: in the terminal, as a page or as a table
+    Report(report::Args),
     /// Say which tools were found, and whether a kernel runs
     Doctor(doctor::Args),
     /// Print a completion script for a shell
@@ -44,6 +47,7 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Command::Run(args) => run::run(args),
+            Command::Report(args) => report::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::Completions(args) => completions::run(args),
         }

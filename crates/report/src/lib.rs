@@ -1,0 +1,114 @@
+//! Shows a profile: in the terminal, as a page, as CSV. Knows nothing of the simulator.
+
+mod metrics;
+mod names;
+mod page;
+mod strokes;
+mod tables;
+mod terminal;
+mod text;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use analysis::{Analysis, Line, Summary};
+use profile::{Instruction, Kernel, Position, Profile, Target};
+
+pub use metrics::{Metric, MetricLayout, UnknownMetric};
+pub use tables::Table;
+pub use terminal::{Terminal, Traced, WarpError};
+
+/// How many lines a report leads with.
+const FINDINGS: usize = 5;
+
+/// The chosen launches of a profile, ready to be written in any form.
+pub struct Report<'a> {
+    profile: &'a Profile,
+    analysis: Analysis<'a>,
+    /// Indices into the profile's launches, ascending.
+    launches: Vec<usize>,
+    /// One for each of the profile's kernels.
+    short_names: Vec<String>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(profile: &'a Profile) -> Report<'a> {
+        Report {
+            profile,
+            analysis: Analysis::new(profile),
+            launches: (0..profile.launches.len()).collect(),
+            short_names: names::short_names(&profile.kernels),
+        }
+    }
+
+    pub fn keep_kernels(&mut self, wanted: impl Fn(&Kernel) -> bool) {
+        let wanted: Vec<bool> = self.profile.kernels.iter().map(wanted).collect();
+        self.launches.retain(|&index| wanted[self.profile.launches[index].kernel]);
+    }
+
+    pub fn keep_launch(&mut self, wanted: usize) {
+        self.launches.retain(|&index| index == wanted);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.launches.is_empty()
+    }
+
+    /// The short names of the chosen launches' kernels.
+    pub fn kernel_names(&self) -> Vec<String> {
+        let kernels = self.launches.iter().map(|&index| self.profile.launches[index].kernel);
+        let distinct = BTreeSet::from_iter(kernels).into_iter();
+        distinct.map(|kernel| text::printable(&self.short_names[kernel])).collect()
+    }
+
+    /// The chosen launches summed by kernel, the most wasteful first.
+    fn summaries(&self) -> Vec<Summary> {
+        if let [only] = self.launches[..] {
+            return vec![self.analysis.launch(only)];
+        }
+        let mut summaries = self.analysis.kernels();
+        summaries.retain(|summary| self.launches.binary_search(&summary.launches[0]).is_ok());
+        summaries.sort_by_key(|summary| Reverse(summary.totals.idle));
+        summaries
+    }
+
+    fn kernel(&self, summary: &Summary) -> &'a Kernel {
+        &self.profile.kernels[summary.kernel]
+    }
+
+    /// The user's own line, or failing that a header's.
+    fn position_of(&self, instruction: &Instruction) -> Option<Position> {
+        self.profile.user_position(&instruction.source).or(instruction.source.first().copied())
+    }
+
+    /// `basics.cu:35`, or an offset in code without line information.
+    fn place_of(&self, summary: &Summary, line: &Line) -> String {
+        if let Some(position) = line.position {
+            return text::place(self.profile, position);
+        }
+        let conditional = &summary.conditionals[line.conditionals[0]];
+        let index = conditional.uses.first().copied().or(conditional.definition);
+        index.map_or("?".into(), |index| text::offset(&self.kernel(summary).instructions[index]))
+    }
+
+    fn is_shader(&self) -> bool {
+        self.profile.kernels.iter().any(|kernel| kernel.target == Target::Spirv)
+    }
+
+    /// What the reader calls a group of lanes.
+    fn warp(&self) -> &'static str {
+        if self.is_shader() { "wave" } else { "warp" }
+    }
+}
+
+/// The lines that waste most, each by the index of its summary and its index there.
+fn findings(summaries: &[Summary]) -> Vec<(usize, usize)> {
+    let lines = summaries.iter().enumerate().flat_map(|(kernel, summary)| {
+        let wasteful = summary.lines.iter().take(FINDINGS).take_while(|line| line.wasted > 0);
+        wasteful.enumerate().map(move |(line, _)| (kernel, line))
+    });
+    let mut lines: Vec<_> = lines.collect();
+    lines.sort_by_key(|&(kernel, line)| Reverse(summaries[kernel].lines[line].wasted));
+    lines.truncate(FINDINGS);
+    lines
+}

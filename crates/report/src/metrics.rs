@@ -1,0 +1,278 @@
+//! The divergence metrics of nvprof and Nsight Compute, each by its own tool's definition.
+
+use std::io::{self, Write};
+
+use analysis::Totals;
+use profile::{Dim3, Flow, Launch, Origin, Target};
+use regex::Regex;
+
+use crate::Report;
+use crate::tables::{inert, into_io};
+use crate::text::printable;
+
+/// The simulated sm_90 is an H200.
+const HOPPER_SMS: f64 = 132.0;
+const PARTITIONS_PER_SM: f64 = 4.0;
+const SECTION: &str = "Command line profiler metrics";
+const LAUNCH_COLUMNS: [&str; 11] = [
+    "ID",
+    "Process ID",
+    "Process Name",
+    "Host Name",
+    "Kernel Name",
+    "Context",
+    "Stream",
+    "Block Size",
+    "Grid Size",
+    "Device",
+    "CC",
+];
+
+/// What the formulas draw on.
+struct Figures {
+    totals: Totals,
+    /// Issues of flow control other than `EXIT`.
+    branches: u64,
+    warps: u64,
+}
+
+type Count = fn(&Figures) -> u64;
+
+const EXECUTED: Count = |own| own.totals.executed;
+const THREADS: Count = |own| own.totals.threads;
+const THREADS_ON: Count = |own| own.totals.threads_on;
+const UNIFORM: Count = |own| own.totals.uniform_branches;
+const TARGETS: Count = |own| own.totals.branch_targets();
+const BRANCHES: Count = |own| own.branches;
+const SLOTS: Count = |own| own.totals.slots();
+
+/// Nsight Compute's counters, without their `smsp__` or `sm__`.
+const COUNTERS: [(&str, &str, Count); 11] = [
+    ("sass_branch_targets", "branches", TARGETS),
+    ("sass_branch_targets_threads_divergent", "branches", |own| own.totals.divergent_targets),
+    ("sass_branch_targets_threads_uniform", "branches", UNIFORM),
+    ("sass_inst_executed_op_branch", "inst", BRANCHES),
+    ("inst_executed", "inst", EXECUTED),
+    ("sass_inst_executed", "inst", EXECUTED),
+    ("thread_inst_executed", "inst", THREADS),
+    ("sass_thread_inst_executed", "inst", THREADS),
+    ("thread_inst_executed_pred_on", "inst", THREADS_ON),
+    ("sass_thread_inst_executed_pred_on", "inst", THREADS_ON),
+    ("thread_inst_executed_pred_off", "inst", |own| own.totals.threads - own.totals.threads_on),
+];
+
+/// Nsight Compute's ratios: the part, the whole, and the whole at which the ratio is 100%.
+const RATIOS: [(&str, Count, Count, Count); 5] = [
+    ("sass_average_branch_targets_threads_uniform", UNIFORM, TARGETS, TARGETS),
+    ("thread_inst_executed_per_inst_executed", THREADS, EXECUTED, SLOTS),
+    ("average_thread_inst_executed_per_inst_executed", THREADS, EXECUTED, SLOTS),
+    ("thread_inst_executed_pred_on_per_inst_executed", THREADS_ON, EXECUTED, SLOTS),
+    ("average_thread_inst_executed_pred_on_per_inst_executed", THREADS_ON, EXECUTED, SLOTS),
+];
+
+const NVPROF: [(&str, &str, Formula); 7] = [
+    ("branch_efficiency", "%", Formula::PercentOrAll(UNIFORM, BRANCHES)),
+    ("warp_execution_efficiency", "%", Formula::Percent(THREADS, SLOTS)),
+    ("warp_nonpred_execution_efficiency", "%", Formula::Percent(THREADS_ON, SLOTS)),
+    ("inst_executed", "inst", Formula::Sum(EXECUTED)),
+    ("inst_per_warp", "inst", Formula::Ratio(EXECUTED, |own| own.warps)),
+    ("branch", "branches", Formula::Sum(BRANCHES)),
+    ("divergent_branch", "branches", Formula::Sum(|own| own.branches - UNIFORM(own))),
+];
+
+#[derive(Clone, Copy, Debug)]
+enum Formula {
+    Sum(Count),
+    /// The sum over this many units in each SM.
+    Average(Count, f64),
+    /// 0 where the whole is 0, as in Nsight Compute.
+    Ratio(Count, Count),
+    Percent(Count, Count),
+    /// 100 where the whole is 0: no branch, so none diverged.
+    PercentOrAll(Count, Count),
+}
+
+#[derive(Clone, Debug)]
+pub struct Metric {
+    name: String,
+    unit: &'static str,
+    formula: Formula,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no metric {:?}. These are known:\n{}", .0, known_metrics())]
+pub struct UnknownMetric(String);
+
+/// Nsight Compute's layouts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MetricLayout {
+    Text,
+    /// `--csv`: a row for each launch and metric.
+    Csv,
+    /// `--csv --page raw`: a row for each launch, a column for each metric.
+    RawCsv,
+}
+
+impl Metric {
+    /// The metrics that these words name, in alphabetical order. As in Nsight Compute, a name
+    /// without a suffix stands for all its suffixes, and `regex:` starts a pattern.
+    pub fn select(words: &[impl AsRef<str>]) -> Result<Vec<Metric>, UnknownMetric> {
+        let all = Metric::all();
+        let mut chosen = Vec::new();
+        for word in words.iter().map(|word| word.as_ref().trim()) {
+            let pattern = match word.strip_prefix("regex:") {
+                Some(pattern) => pattern.to_owned(),
+                None => format!(r"^{}(\.\w+)?$", regex::escape(word).replace(r"\*", ".*")),
+            };
+            let pattern = Regex::new(&pattern).map_err(|_| UnknownMetric(word.to_owned()))?;
+            let before = chosen.len();
+            chosen.extend(all.iter().filter(|own| pattern.is_match(&own.name)).cloned());
+            if chosen.len() == before {
+                return Err(UnknownMetric(word.to_owned()));
+            }
+        }
+        chosen.sort_by(|one, other| one.name.cmp(&other.name));
+        chosen.dedup_by(|one, other| one.name == other.name);
+        Ok(chosen)
+    }
+
+    fn all() -> Vec<Metric> {
+        let mut all = Vec::new();
+        let mut add = |name, unit, formula| all.push(Metric { name, unit, formula });
+        for (name, unit, formula) in NVPROF {
+            add(name.to_owned(), unit, formula);
+        }
+        for (prefix, per_sm) in [("smsp", PARTITIONS_PER_SM), ("sm", 1.0)] {
+            for (name, unit, count) in COUNTERS {
+                add(format!("{prefix}__{name}.sum"), unit, Formula::Sum(count));
+                add(format!("{prefix}__{name}.avg"), unit, Formula::Average(count, per_sm));
+            }
+            for (name, part, whole, full) in RATIOS {
+                add(format!("{prefix}__{name}.ratio"), "", Formula::Ratio(part, whole));
+                add(format!("{prefix}__{name}.pct"), "%", Formula::Percent(part, full));
+            }
+        }
+        all
+    }
+
+    /// As Nsight Compute prints it: two decimals unless whole, and `n/a` if unknown.
+    fn value(&self, figures: &Figures, sms: Option<f64>) -> String {
+        let ratio = |part: Count, whole: Count| part(figures) as f64 / whole(figures).max(1) as f64;
+        let value = match (self.formula, sms) {
+            (Formula::Sum(count), _) => return count(figures).to_string(),
+            (Formula::Average(..), None) => return "n/a".into(),
+            (Formula::Average(count, per_sm), Some(sms)) => count(figures) as f64 / (sms * per_sm),
+            (Formula::Ratio(part, whole), _) => ratio(part, whole),
+            (Formula::PercentOrAll(_, whole), _) if whole(figures) == 0 => 100.0,
+            (Formula::Percent(part, whole) | Formula::PercentOrAll(part, whole), _) => {
+                100.0 * ratio(part, whole)
+            }
+        };
+        if value.fract() == 0.0 { format!("{value}") } else { format!("{value:.2}") }
+    }
+}
+
+fn known_metrics() -> String {
+    let nvprof = NVPROF.map(|own| format!("  {}", own.0));
+    let counters = COUNTERS.map(|own| format!("  smsp__{}  .sum .avg", own.0));
+    let ratios = RATIOS.map(|own| format!("  smsp__{}  .pct .ratio", own.0));
+    [&nvprof[..], &counters, &ratios].concat().join("\n")
+}
+
+impl Report<'_> {
+    pub fn write_metrics(
+        &self,
+        metrics: &[Metric],
+        layout: MetricLayout,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        if layout == MetricLayout::Text {
+            let mut launches = self.launches.iter();
+            return launches.try_for_each(|&index| self.write_text(index, metrics, &mut out));
+        }
+        let mut csv =
+            csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+        let mut row = |head: &[&str], rest: &[&str]| {
+            csv.write_record(head.iter().chain(rest)).map_err(into_io)
+        };
+        let column = |of: fn(&Metric) -> &str| metrics.iter().map(of).collect::<Vec<_>>();
+        if layout == MetricLayout::RawCsv {
+            row(&LAUNCH_COLUMNS, &column(|metric| &metric.name))?;
+            row(&LAUNCH_COLUMNS.map(|_| ""), &column(|metric| metric.unit))?;
+        } else {
+            row(&LAUNCH_COLUMNS, &["Section Name", "Metric Name", "Metric Unit", "Metric Value"])?;
+        }
+        for &index in &self.launches {
+            let (head, values) = (self.launch_cells(index), self.values(index, metrics));
+            let head = head.each_ref().map(String::as_str);
+            if layout == MetricLayout::RawCsv {
+                row(&head, &values.iter().map(String::as_str).collect::<Vec<_>>())?;
+            } else {
+                for (metric, value) in metrics.iter().zip(&values) {
+                    row(&head, &[SECTION, &metric.name, metric.unit, value])?;
+                }
+            }
+        }
+        csv.flush()
+    }
+
+    fn write_text(&self, index: usize, metrics: &[Metric], out: &mut impl Write) -> io::Result<()> {
+        let [.., kernel, context, stream, block, grid, device, cc] = self.launch_cells(index);
+        let kernel = printable(&kernel);
+        let place = format!("Context {context}, Stream {stream}, Device {device}, CC {cc}");
+        writeln!(out, "  {kernel} {grid}x{block}, {place}\n    Section: {SECTION}")?;
+        let values = self.values(index, metrics);
+        let names = metrics.iter().map(|metric| metric.name.len()).fold(11, usize::max);
+        let digits = values.iter().map(String::len).fold(12, usize::max);
+        let rule = [names, 11, digits].map(|width| "-".repeat(width));
+        let rule = rule.each_ref().map(String::as_str);
+        let rows = metrics.iter().zip(&values).map(|(own, value)| [&own.name, own.unit, value]);
+        let head = [rule, ["Metric Name", "Metric Unit", "Metric Value"], rule];
+        for [name, unit, value] in head.into_iter().chain(rows).chain([rule]) {
+            writeln!(out, "    {name:names$} {unit:>11} {value:>digits$}")?;
+        }
+        writeln!(out)
+    }
+
+    /// A profile knows no process, context or stream, so those are a one-stream program's usual.
+    fn launch_cells(&self, index: usize) -> [String; LAUNCH_COLUMNS.len()] {
+        let launch = &self.profile.launches[index];
+        let kernel = self.profile.kernel_of(launch);
+        let program = self.profile.command.first().and_then(|own| own.rsplit('/').next());
+        let size = |Dim3([x, y, z])| format!("({x}, {y}, {z})");
+        let capability = match kernel.target {
+            Target::Sass(arch) => format!("{}.{}", arch / 10, arch % 10),
+            Target::Spirv => "n/a".into(),
+        };
+        [
+            index.to_string(),
+            "0".into(),
+            inert(program.unwrap_or_default(), "./"),
+            "127.0.0.1".into(),
+            inert(&kernel.name, "'"),
+            "1".into(),
+            "7".into(),
+            size(launch.block),
+            size(launch.grid),
+            "0".into(),
+            capability,
+        ]
+    }
+
+    fn values(&self, index: usize, metrics: &[Metric]) -> Vec<String> {
+        let launch = &self.profile.launches[index];
+        let figures = self.metric_figures(launch);
+        let is_hopper = self.profile.kernel_of(launch).target == Target::Sass(90);
+        let sms = (is_hopper && self.profile.origin == Origin::Simulated).then_some(HOPPER_SMS);
+        metrics.iter().map(|metric| metric.value(&figures, sms)).collect()
+    }
+
+    fn metric_figures(&self, launch: &Launch) -> Figures {
+        let instructions = &self.profile.kernel_of(launch).instructions;
+        let branches = self.profile.counts_of(launch).iter().filter_map(|(index, counts)| {
+            (instructions[index].flow? != Flow::Exit).then_some(counts.executed)
+        });
+        let totals = Totals::of_launch(self.profile, launch);
+        Figures { totals, branches: branches.sum(), warps: launch.warps() }
+    }
+}

@@ -1,0 +1,144 @@
+//! The report for a terminal.
+
+mod kernel;
+mod screen;
+mod warp;
+
+use std::io::{self, Write};
+
+use analysis::Summary;
+
+use crate::text::{self, counted, grouped, percent, share};
+use crate::{Report, findings};
+pub use screen::Terminal;
+use screen::{Align, BOLD, DIM, PLAIN, Screen};
+pub use warp::{Traced, WarpError};
+
+/// Kernels get a section each up to this many; of more, fewer do and the rest share a table.
+const SECTIONS_FOR_ALL: usize = 12;
+const SECTIONS_OF_MANY: usize = 6;
+const KERNEL_ROWS: usize = 20;
+
+impl Report<'_> {
+    /// Writes nothing if there are no launches.
+    pub fn write_summary(&self, terminal: Terminal, mut out: impl Write) -> io::Result<()> {
+        let screen = &mut Screen::new(terminal, &mut out);
+        let summaries = self.summaries();
+        if summaries.is_empty() {
+            return Ok(());
+        }
+        let subject = if self.is_shader() {
+            self.profile.command.first().cloned().unwrap_or("a shader".into())
+        } else {
+            let launches = counted(self.launches.len(), "launch");
+            format!("{launches} of {}", counted(summaries.len(), "kernel"))
+        };
+        screen.paragraph(0, BOLD, &format!("lanescope: {subject}, {}", self.provenance()))?;
+        let leading = findings(&summaries);
+        self.write_findings(screen, &summaries, &leading)?;
+        let sections = match summaries.len() {
+            all if terminal.everything || all <= SECTIONS_FOR_ALL => all,
+            _ => SECTIONS_OF_MANY,
+        };
+        for (index, summary) in summaries[..sections].iter().enumerate() {
+            self.write_kernel(screen, summary, |line| leading.contains(&(index, line)))?;
+        }
+        self.write_other_kernels(screen, &summaries[sections..])?;
+        self.write_key(screen, &summaries)
+    }
+
+    fn write_findings(
+        &self,
+        screen: &mut Screen,
+        summaries: &[Summary],
+        leading: &[(usize, usize)],
+    ) -> io::Result<()> {
+        let (warp, wave) = (self.warp(), summaries[0].totals.wave);
+        let idle = summaries.iter().map(|summary| summary.totals.idle).sum();
+        let slots = summaries.iter().map(|summary| summary.totals.slots()).sum();
+        let outcome = match (idle, leading) {
+            (0, _) => "No lane was ever idle.".to_owned(),
+            (_, []) => format!("Lanes were idle in {} of their slots.", share(idle, slots)),
+            _ => format!("Lanes were idle in {} of their slots, most here:", share(idle, slots)),
+        };
+        screen.blank()?;
+        let lesson = format!(
+            "A {warp} runs {wave} lanes in step, so when they disagree at a conditional, some wait."
+        );
+        screen.paragraph(0, PLAIN, &format!("{lesson} {outcome}"))?;
+        for (rank, &(kernel, line)) in (1..).zip(leading) {
+            let (summary, line) = (&summaries[kernel], &summaries[kernel].lines[line]);
+            let place = format!("{rank}. {}", self.place_of(summary, line));
+            let name = &self.short_names[summary.kernel];
+            let splits = text::splits(line).map(|own| format!(", split {own} times"));
+            screen.blank()?;
+            screen.clipped(
+                2,
+                &[(BOLD, &place), (PLAIN, text::source(self.profile, line.position))],
+            )?;
+            let facts = format!(
+                "{}{}, idles {} of {name}",
+                text::fate(summary, line),
+                splits.unwrap_or_default(),
+                share(line.wasted, summary.totals.slots()),
+            );
+            screen.paragraph(5, DIM, &facts)?;
+            screen.paragraph(5, PLAIN, &line.advice)?;
+        }
+        Ok(())
+    }
+
+    fn write_other_kernels(&self, screen: &mut Screen, others: &[Summary]) -> io::Result<()> {
+        if others.is_empty() {
+            return Ok(());
+        }
+        screen.blank()?;
+        let title = format!("{} that waste less", counted(others.len(), "kernel"));
+        screen.clipped(0, &[(BOLD, &title), (DIM, "--all shows each in full")])?;
+        let count = |count: Option<u64>| count.map_or("?".into(), grouped);
+        let efficiency = |value: Option<f64>| value.map_or("-".into(), percent);
+        let rows = others.iter().take(KERNEL_ROWS).map(|summary| {
+            let totals = summary.totals;
+            [
+                grouped(summary.launches.len() as u64),
+                count(totals.taken),
+                count(totals.not_taken),
+                count(totals.diverged),
+                efficiency(totals.branch_efficiency()),
+                efficiency(totals.control_flow_efficiency()),
+                self.short_names[summary.kernel].clone(),
+            ]
+        });
+        let head =
+            ["launches", "taken", "not taken", "diverged", "branch", "control flow", "kernel"];
+        let align = |name| if name == "kernel" { Align::Left } else { Align::Right };
+        screen.table(2, head.map(|name| (name, align(name))), rows)?;
+        screen.more(2, others.len().saturating_sub(KERNEL_ROWS), "kernel")
+    }
+
+    fn write_key(&self, screen: &mut Screen, summaries: &[Summary]) -> io::Result<()> {
+        let warp = self.warp();
+        let mut key = vec![
+            format!(
+                "taken, not taken, diverged: at a branch, call, return or exit, all of a {warp}'s \
+                 active lanes jumped, none did, or they parted."
+            ),
+            format!(
+                "Branch efficiency: the share of branches that kept the {warp} together. \
+                 Control-flow efficiency: the share of lane slots that did work."
+            ),
+            "branch: the sides run in turn. exit: lanes leave. predicated: no jump, but lanes are \
+             switched off. select: all lanes compute both sides and keep one."
+                .to_owned(),
+        ];
+        let is_partial = |own: &Summary| own.totals.taken.and(own.totals.diverged).is_none();
+        if summaries.iter().any(|summary| summary.waste.estimated || is_partial(summary)) {
+            key.push(
+                "A GPU cannot tell every count (?), and each line's idle share is an estimate."
+                    .into(),
+            );
+        }
+        screen.blank()?;
+        key.iter().try_for_each(|sentence| screen.paragraph(0, DIM, sentence))
+    }
+}

@@ -1,0 +1,173 @@
+//! Numbers and phrases that the terminal and the page word alike.
+
+use analysis::{Line, Summary};
+use profile::{Instruction, InstructionCounts, Origin, Position, Profile, Target};
+
+use crate::Report;
+
+/// The only architecture whose simulated counts were compared with a GPU's.
+const CHECKED_ARCH: u32 = 90;
+
+/// `1,234,567`
+pub fn grouped(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+/// `1 launch`, `2,000 launches`
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", grouped(count))
+}
+
+/// One decimal, which never rounds a part to nothing or to the whole.
+pub fn percent(value: f64) -> String {
+    match value {
+        _ if value > 0.0 && value < 0.05 => "<0.1%".into(),
+        _ if (99.95..100.0).contains(&value) => "99.9%".into(),
+        _ => format!("{value:.1}%"),
+    }
+}
+
+pub fn share(part: u64, whole: u64) -> String {
+    percent(100.0 * part as f64 / whole.max(1) as f64)
+}
+
+pub fn cycles(cycles: f64) -> String {
+    if cycles < 1000.0 { format!("{cycles:.3}") } else { grouped(cycles.round() as u64) }
+}
+
+pub fn place(profile: &Profile, position: Position) -> String {
+    format!("{}:{}", profile.file_of(position).name(), position.line)
+}
+
+pub fn source(profile: &Profile, position: Option<Position>) -> &str {
+    position.and_then(|own| profile.file_of(own).line(own.line)).unwrap_or_default().trim()
+}
+
+pub fn offset(instruction: &Instruction) -> String {
+    format!("{:#06x}", instruction.offset)
+}
+
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
+    }
+}
+
+/// Users' text, with nothing in it that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let reorders = |own| matches!(own, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let replace = |own: char| match own {
+        '\t' => ' ',
+        _ if own.is_control() || reorders(own) => char::REPLACEMENT_CHARACTER,
+        _ => own,
+    };
+    text.chars().map(replace).collect()
+}
+
+/// `branch`, or `branch in division` for a conditional that the user did not write.
+pub fn fate(summary: &Summary, line: &Line) -> String {
+    let mut conditionals = line.conditionals.iter().map(|&index| &summary.conditionals[index]);
+    match conditionals.next().and_then(|first| first.inside.as_ref()) {
+        Some(inside) if conditionals.all(|own| own.inside.is_some()) => {
+            format!("{} in {inside}", line.fate.name())
+        }
+        _ => line.fate.name().to_owned(),
+    }
+}
+
+/// `32 of 64`: how often its lanes disagreed, of the times that a warp met it.
+pub fn splits(line: &Line) -> Option<String> {
+    Some(format!("{} of {}", line.split.map_or("?".into(), grouped), grouped(line.evaluated?)))
+}
+
+impl Report<'_> {
+    /// Where the counts come from, and how far to trust them.
+    pub(crate) fn provenance(&self) -> String {
+        let target = self.profile.kernels.first().map(|kernel| kernel.target);
+        match (&self.profile.origin, target) {
+            (Origin::Measured { device, profiler }, _) => {
+                format!("measured on {device} by {profiler}")
+            }
+            (_, Some(Target::Spirv)) => "simulated as written, not as a driver compiles it".into(),
+            (_, Some(Target::Sass(CHECKED_ARCH))) => format!("simulated on sm_{CHECKED_ARCH}"),
+            (_, Some(Target::Sass(arch))) => format!(
+                "simulated on sm_{arch} (only sm_{CHECKED_ARCH} counts were checked on hardware)"
+            ),
+            (_, None) => "simulated".into(),
+        }
+    }
+
+    /// How a kernel was launched: `3 launches, grid 4x1x1, block 256x1x1, 96 warps`.
+    pub(crate) fn shape(&self, summary: &Summary) -> String {
+        let first = &self.profile.launches[summary.launches[0]];
+        let warps = counted(summary.warps, self.warp());
+        if let Some(pixels) = &first.pixels {
+            let ([width, height], [across, down]) = (pixels.size, pixels.tile);
+            let wave = first.wave;
+            return format!(
+                "{width}x{height} pixels, {warps} of {wave} lanes in tiles of {across}x{down}"
+            );
+        }
+        let (grid, block) = (first.grid, first.block);
+        if self.is_shader() {
+            return format!("{grid} workgroups of {block}, {warps} of {} lanes", first.wave);
+        }
+        let launches = summary.launches.iter().map(|&index| &self.profile.launches[index]);
+        let count = counted(launches.len(), "launch");
+        if launches.clone().all(|own| (own.grid, own.block) == (grid, block)) {
+            format!("{count}, grid {grid}, block {block}, {warps}")
+        } else {
+            format!("{count} of different shapes, {warps}")
+        }
+    }
+
+    /// The bars of the Branch Statistics chart. What a GPU could not tell gets a bar of its own.
+    pub(crate) fn outcomes(&self, summary: &Summary) -> Vec<(&'static str, u64)> {
+        let sum = |count: fn(&InstructionCounts) -> Option<u64>| {
+            summary.instructions.iter().filter_map(count).sum::<u64>()
+        };
+        let mut bars = vec![
+            ("taken", sum(|own| own.taken)),
+            ("not taken", sum(|own| own.not_taken)),
+            ("diverged", sum(|own| own.diverged)),
+        ];
+        let unknown = summary.totals.flow.saturating_sub(bars.iter().map(|bar| bar.1).sum());
+        bars.extend((unknown > 0).then_some(("unknown", unknown)));
+        bars
+    }
+
+    /// Whole sentences about a kernel.
+    pub(crate) fn remarks(&self, summary: &Summary) -> Vec<String> {
+        let timing = "Warps waited on one another, so these counts depend on timing.";
+        let timing = summary.timing_dependent.then(|| timing.to_owned());
+        summary.notes.iter().cloned().chain(timing).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_naturally() {
+        assert_eq!(grouped(1_002_030), "1,002,030");
+        assert_eq!([counted(1, "launch"), counted(2, "launch")], ["1 launch", "2 launches"]);
+        let shares = [0, 1, 99_999, 100_000].map(|part| share(part, 100_000));
+        assert_eq!(shares, ["0.0%", "<0.1%", "99.9%", "100.0%"]);
+    }
+
+    #[test]
+    fn text_is_cut_between_characters() {
+        assert_eq!([shortened("größer", 6), shortened("größer", 4)], ["größer", "grö…"]);
+    }
+}
