@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sass::Arch;
 use toolchain::{Build, LICENCE_URL, Toolchain};
 
@@ -31,27 +31,39 @@ impl Fetch {
     }
 }
 
-/// How CUDA source becomes machine code.
+/// Which GPU, and with which tools.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Compiling")]
-pub struct Compilation {
+pub struct Gpu {
     /// The GPU to compile for and simulate [default: sm_90]
     #[arg(long, value_name = "sm_NN")]
     pub arch: Option<Arch>,
-
-    /// Pass a flag to nvcc, as in --nvcc-flag=-DN=4; repeatable
-    #[arg(long = "nvcc-flag", value_name = "FLAG", allow_hyphen_values = true)]
-    pub nvcc_flags: Vec<OsString>,
 
     #[command(flatten)]
     pub fetch: Fetch,
 }
 
-impl Compilation {
-    pub fn arch(&self) -> Arch {
-        self.arch.unwrap_or(Arch::HOPPER)
+impl Gpu {
+    /// The architecture, which must be one that nvcc still compiles for.
+    pub fn compiled_arch(&self) -> Result<Arch> {
+        let arch = self.arch.unwrap_or(Arch::HOPPER);
+        ensure!(arch != Arch::FERMI, "{arch} is only for SASS listings, with `lanescope kernel`");
+        Ok(arch)
     }
+}
 
+/// How CUDA source becomes machine code.
+#[derive(clap::Args)]
+pub struct Compilation {
+    #[command(flatten)]
+    pub gpu: Gpu,
+
+    /// Pass a flag to nvcc, as in --nvcc-flag=-DN=4; repeatable
+    #[arg(long = "nvcc-flag", value_name = "FLAG", allow_hyphen_values = true)]
+    pub nvcc_flags: Vec<OsString>,
+}
+
+impl Compilation {
     /// Builds `source` with [`Toolchain::build_program`] or its like, and shows nvcc's warnings.
     pub fn build(
         &self,
@@ -62,7 +74,7 @@ impl Compilation {
         source.metadata().with_context(|| format!("cannot read {}", source.display()))?;
         let doing = format!("compiling {}", source.display());
         let status = StatusLine::inline(move || Some(doing.clone()));
-        let build = how(toolchain, source, self.arch().0, &self.nvcc_flags)?;
+        let build = how(toolchain, source, self.gpu.compiled_arch()?.0, &self.nvcc_flags)?;
         drop(status);
         eprint!("{}", build.warnings);
         Ok(build.path)

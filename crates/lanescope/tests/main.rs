@@ -2,4 +2,5 @@
 
 mod sandbox;
 
+mod projects;
 mod setup;

@@ -9,6 +9,7 @@ mod fetch;
 mod find;
 mod image;
 mod libraries;
+mod project;
 mod tool;
 
 pub use cache::{Cache, Key};

@@ -1,5 +1,6 @@
 //! One module per command.
 
+mod build;
 mod completions;
 mod doctor;
 mod report;
@@ -37,7 +38,9 @@ pub enum Command {
     Run(run::Args),
     /// Show a saved profile again: in the terminal, as a page or as a table
     Report(report::Args),
-    /// Say which tools were found, and whether a kernel runs
+    /// Run make, cmake or nvcc so that what it builds can be profiled
+    Build(build::Args),
+    /// Say which tools were found
     Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
@@ -48,6 +51,7 @@ impl Command {
         match self {
             Command::Run(args) => run::run(args),
             Command::Report(args) => report::run(args),
+            Command::Build(args) => build::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::Completions(args) => completions::run(args),
         }

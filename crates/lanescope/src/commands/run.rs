@@ -11,7 +11,6 @@ use anyhow::{Result, bail, ensure};
 use clap::{CommandFactory, ValueHint};
 use device::Filter;
 use regex::Regex;
-use sass::Arch;
 use toolchain::Toolchain;
 
 use crate::hosting::{self, Hosted};
@@ -81,10 +80,9 @@ impl LaunchChoice {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (target, arguments) = (Path::new(&args.words[0]), &args.words[1..]);
-    let arch = args.compilation.arch();
-    ensure!(arch != Arch::FERMI, "{arch} is for listings only: use `lanescope kernel`");
+    let arch = args.compilation.gpu.compiled_arch()?;
     args.output.check(target)?;
-    let toolchain = args.compilation.fetch.toolchain()?;
+    let toolchain = args.compilation.gpu.fetch.toolchain()?;
     let mut command = Command::new(program_for(target, &args, &toolchain)?);
     command.args(arguments);
 

@@ -39,19 +39,20 @@ pub fn preload(command: &mut Command, cache: &Cache, scratch: &Path) -> Result<(
     let folder = scratch.join("lib");
     symlink(unpack(cache)?, &folder).at(&folder)?;
     let files = LIBRARIES.iter().map(|library| folder.join(library.file));
-    command.env("LD_PRELOAD", joined(inherited("LD_PRELOAD").into_iter().chain(files))?);
-    let search_path = [folder].into_iter().chain(inherited("LD_LIBRARY_PATH"));
-    command.env("LD_LIBRARY_PATH", joined(search_path)?);
+    append(command, "LD_PRELOAD", files)?;
+    append(command, "LD_LIBRARY_PATH", [folder.clone()])
+}
+
+fn append(
+    command: &mut Command,
+    name: &str,
+    paths: impl IntoIterator<Item = PathBuf>,
+) -> Result<()> {
+    let already_set = command.get_envs().find_map(|(key, value)| value.filter(|_| key == name));
+    let list =
+        already_set.map(OsString::from).or(env::var_os(name)).filter(|list| !list.is_empty());
+    command.env(name, env::join_paths(list.iter().flat_map(env::split_paths).chain(paths))?);
     Ok(())
-}
-
-fn inherited(variable: &str) -> Vec<PathBuf> {
-    let list = env::var_os(variable).filter(|list| !list.is_empty());
-    list.iter().flat_map(env::split_paths).collect()
-}
-
-fn joined(paths: impl Iterator<Item = PathBuf>) -> Result<OsString> {
-    Ok(env::join_paths(paths)?)
 }
 
 fn unpack(cache: &Cache) -> toolchain::Result<PathBuf> {

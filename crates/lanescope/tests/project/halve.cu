@@ -1,0 +1,4 @@
+__device__ int halve_if_even(int n) {
+  if (n % 2) return n;
+  return n / 2;
+}

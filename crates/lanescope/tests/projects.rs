@@ -1,0 +1,57 @@
+//! `lanescope build` on unchanged projects, and programs that were built without it.
+
+use std::fs;
+use std::process::Command;
+
+use toolchain::Tool;
+
+use crate::sandbox::{Outcome, Sandbox, project_file, python_environment, toolchain};
+
+const ONE_KERNEL: &str =
+    "__global__ void k() {}\nint main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }";
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for file in fs::read_dir(project_file("crates/lanescope/tests/project")).unwrap().flatten() {
+        fs::copy(file.path(), sandbox.path(file.file_name().to_str().unwrap())).unwrap();
+    }
+    sandbox
+}
+
+#[test]
+fn an_old_makefile_builds_with_line_information() {
+    let sandbox = project();
+    sandbox.lanescope(&["build", "make"]).succeeds();
+    sandbox.lanescope(&["run", "-o", "p.json", "./app", "32"]).succeeds().prints("sum 376");
+    let files = sandbox.column("p.json", "instructions", "file");
+    assert!(files.iter().any(|file| file.ends_with("halve.cu")), "{files:?}");
+}
+
+#[test]
+fn a_cmake_project_builds_and_ctest_gives_one_profile() {
+    let sandbox = project();
+    let tools = python_environment(&["cmake==4.1.0"]);
+    let [cmake, ctest] = ["cmake", "ctest"].map(|name| tools.join(name).display().to_string());
+    sandbox.lanescope(&["build", &cmake, "-B", "out"]).succeeds();
+    // Once configured, it needs no more help.
+    Outcome::of(Command::new(cmake).arg("--build").arg(sandbox.path("out"))).succeeds();
+    sandbox.lanescope(&["run", "-o", "p.json", &ctest, "--test-dir", "out"]).succeeds();
+    assert_eq!(sandbox.column("p.json", "launches", "block"), ["32x1x1", "64x1x1"]);
+}
+
+#[test]
+fn a_builds_exit_status_passes_through() {
+    Sandbox::new().lanescope(&["build", "sh", "-c", "exit 7"]).exits_with(7);
+}
+
+#[test]
+fn a_statically_linked_program_is_told_how_to_build() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", ONE_KERNEL);
+    let mut nvcc = Command::new(toolchain().path_of(Tool::Nvcc));
+    nvcc.current_dir(sandbox.path("")).args(["a.cu", "-L"]).arg(toolchain().root().join("lib"));
+    Outcome::of(&mut nvcc).succeeds();
+    sandbox.lanescope(&["run", "./a.out"]).refuses("statically linked").says("lanescope build");
+    let through_a_script = sandbox.lanescope(&["run", "sh", "-c", "./a.out; true"]);
+    through_a_script.exits_with(1).says("statically linked").says("lanescope build");
+}
