@@ -1,0 +1,107 @@
+//! What decoding accumulates for a whole program: its steps, and the layout of its register file.
+
+use std::collections::HashMap;
+
+use lanes::{Chains, Entry, Path};
+use sass::Arch;
+
+use super::Flag;
+use super::shapes::Probe;
+use crate::instructions::Special;
+use crate::program::Linkage;
+use crate::registers::{Layout, MaskSlot, Slot};
+use crate::state::State;
+
+/// What a slot of the register file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Content {
+    General(u8),
+    Uniform(u8),
+    /// For each lane, the lanes that it will wait for at this convergence barrier.
+    Barrier(u8),
+    /// Lives from one step of an instruction to another.
+    Temporary(u8),
+    /// Takes what is written to `RZ`.
+    Discard,
+    Immediate(u32),
+    Constant {
+        bank: u8,
+        offset: u32,
+    },
+    Special(Special),
+}
+
+pub(crate) struct Builder<'a> {
+    pub arch: Arch,
+    pub linkage: &'a Linkage<'a>,
+    pub chains: Chains<State>,
+    pub layout: Layout,
+    /// In order of slot, each with the first instruction that named it.
+    pub contents: Vec<(Slot, Content, u32)>,
+    /// Index of the instruction being decoded.
+    pub instruction: u32,
+    pub refusals: Vec<(usize, String)>,
+    pub(super) windows: u8,
+    slots: HashMap<Content, Slot>,
+    immediates: HashMap<Slot, u32>,
+    /// The open run's probes; `None` once the predicate has been overwritten.
+    probes: Vec<Option<Flag>>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(arch: Arch, linkage: &'a Linkage<'a>, path: Path) -> Self {
+        Builder {
+            arch,
+            linkage,
+            chains: Chains::new(path),
+            layout: Layout::default(),
+            contents: Vec::new(),
+            instruction: 0,
+            refusals: Vec::new(),
+            windows: 0,
+            slots: HashMap::new(),
+            immediates: HashMap::new(),
+            probes: Vec::new(),
+        }
+    }
+
+    pub fn slot(&mut self, content: Content) -> Slot {
+        *self.slots.entry(content).or_insert_with(|| {
+            let slot = self.layout.add();
+            self.contents.push((slot, content, self.instruction));
+            if let Content::Immediate(bits) = content {
+                self.immediates.insert(slot, bits);
+            }
+            slot
+        })
+    }
+
+    pub fn immediate_in(&self, slot: Slot) -> Option<u32> {
+        self.immediates.get(&slot).copied()
+    }
+
+    /// The number, within the open run, of a probe that holds `flag` as it is now.
+    pub fn probe(&mut self, flag: Flag) -> u8 {
+        let known = self.probes.iter().position(|&probe| probe == Some(flag));
+        known.unwrap_or_else(|| {
+            self.chains.push(Probe {
+                into: MaskSlot(MaskSlot::FIRST_PROBE + self.probes.len() as u8),
+                within: MaskSlot::ACTIVE,
+                flag,
+            });
+            self.probes.push(Some(flag));
+            self.probes.len() - 1
+        }) as u8
+    }
+
+    pub fn overwrite(&mut self, predicate: MaskSlot) {
+        for probe in &mut self.probes {
+            probe.take_if(|flag| flag.slot == predicate);
+        }
+    }
+
+    /// Returns the run's steps and its number of probes.
+    pub fn close_run(&mut self) -> (Entry, u8) {
+        (self.chains.close(), std::mem::take(&mut self.probes).len() as u8)
+    }
+}

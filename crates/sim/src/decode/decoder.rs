@@ -1,0 +1,223 @@
+//! Reads one instruction's modifiers and operands, in order, and takes the steps that it becomes.
+
+use lanes::Step;
+use sass::{Arch, Instruction, Opcode, Operand, Predicate};
+
+use super::shapes::Probe;
+use super::{Builder, Content, Flag, Word};
+use crate::registers::MaskSlot;
+use crate::state::State;
+
+/// Why an instruction cannot be run: a phrase such as "the modifier .FOO".
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Refusal(pub String);
+
+pub(crate) type Decoded<T = ()> = Result<T, Refusal>;
+
+pub(crate) struct Decoder<'a, 'b> {
+    pub instruction: &'a Instruction,
+    pub(super) builder: &'a mut Builder<'b>,
+    unread_modifiers: Vec<&'a str>,
+    unread_operands: &'a [Operand],
+    on: MaskSlot,
+    temporaries: u8,
+    temporary_flags: u8,
+}
+
+impl<'a, 'b> Decoder<'a, 'b> {
+    pub fn new(instruction: &'a Instruction, builder: &'a mut Builder<'b>) -> Self {
+        Decoder {
+            instruction,
+            builder,
+            unread_modifiers: instruction.modifiers.iter().map(String::as_str).collect(),
+            unread_operands: &instruction.operands,
+            on: MaskSlot::ACTIVE,
+            temporaries: 0,
+            temporary_flags: 0,
+        }
+    }
+
+    pub fn arch(&self) -> Arch {
+        self.builder.arch
+    }
+
+    pub fn opcode(&self) -> Opcode {
+        self.instruction.opcode
+    }
+
+    /// Its place in [`crate::Program::instructions`].
+    pub fn index(&self) -> u32 {
+        self.builder.instruction
+    }
+
+    /// Takes the modifier, if it is there.
+    pub fn modifier(&mut self, name: &str) -> bool {
+        self.choice(&[(name, ())]).is_some()
+    }
+
+    /// Takes the first unread modifier that is among `choices`.
+    pub fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        let (at, meaning) =
+            self.unread_modifiers.iter().enumerate().find_map(|(at, modifier)| {
+                choices.iter().find(|(name, _)| name == modifier).map(|&(_, meaning)| (at, meaning))
+            })?;
+        self.unread_modifiers.remove(at);
+        Some(meaning)
+    }
+
+    /// Takes modifiers that change no result, such as cache hints.
+    pub fn hints(&mut self, names: &[&str]) {
+        self.unread_modifiers.retain(|modifier| !names.contains(modifier));
+    }
+
+    /// The operands not yet taken.
+    pub fn unread(&self) -> &'a [Operand] {
+        self.unread_operands
+    }
+
+    /// Takes the next operand if `accept` makes something of it.
+    pub fn optional<T>(&mut self, accept: impl FnOnce(&'a Operand) -> Option<T>) -> Option<T> {
+        let (next, rest) = self.unread_operands.split_first()?;
+        accept(next).inspect(|_| self.unread_operands = rest)
+    }
+
+    pub fn operand<T>(&mut self, accept: impl FnOnce(&'a Operand) -> Option<T>) -> Decoded<T> {
+        self.optional(accept).ok_or_else(|| self.unexpected_operand())
+    }
+
+    /// Takes an operand such as `SR_TID.X` or `PR`.
+    pub fn name(&mut self) -> Decoded<&'a str> {
+        self.operand(
+            |operand| if let Operand::Word(word) = operand { Some(word.as_str()) } else { None },
+        )
+    }
+
+    pub fn predicate(&mut self) -> Decoded<Flag> {
+        self.optional_predicate().ok_or_else(|| self.unexpected_operand())
+    }
+
+    pub fn optional_predicate(&mut self) -> Option<Flag> {
+        self.optional(|operand| {
+            if let Operand::Predicate(predicate) = operand { Some(flag(*predicate)) } else { None }
+        })
+    }
+
+    pub fn predicate_destination(&mut self) -> Decoded<Flag> {
+        self.optional_predicate_destination().ok_or_else(|| self.unexpected_operand())
+    }
+
+    /// `PT` gives [`Flag::DISCARD`].
+    pub fn optional_predicate_destination(&mut self) -> Option<Flag> {
+        let predicate = self.optional(|operand| match operand {
+            Operand::Predicate(predicate) if !predicate.negated => Some(*predicate),
+            _ => None,
+        })?;
+        Some(self.writable(predicate))
+    }
+
+    /// A predicate that no operand names, to be read.
+    pub fn readable(&self, predicate: Predicate) -> Flag {
+        flag(predicate)
+    }
+
+    /// A predicate that the instruction writes, whether or not an operand names it.
+    pub fn writable(&mut self, predicate: Predicate) -> Flag {
+        if predicate.is_constant() {
+            return Flag::DISCARD;
+        }
+        let written = flag(predicate);
+        self.builder.overwrite(written.slot);
+        written
+    }
+
+    /// A register for passing a value between this instruction's steps.
+    pub fn temporary<T>(&mut self) -> Word<T> {
+        self.temporaries += 1;
+        self.word(Content::Temporary(self.temporaries))
+    }
+
+    pub fn temporary_flag(&mut self) -> Flag {
+        self.temporary_flags += 1;
+        Flag::new(MaskSlot(MaskSlot::FIRST_TEMPORARY + self.temporary_flags))
+    }
+
+    pub fn word<T>(&mut self, content: Content) -> Word<T> {
+        Word::new(self.builder.slot(content))
+    }
+
+    pub fn guard(&self) -> Flag {
+        flag(self.instruction.guard)
+    }
+
+    /// Makes the steps that follow obey the guard, and returns its probe if there is one.
+    pub fn probe_guard(&mut self) -> Option<u8> {
+        let probe = (self.guard() != Flag::TRUE).then(|| self.builder.probe(self.guard()))?;
+        self.on = MaskSlot(MaskSlot::FIRST_PROBE + probe);
+        Some(probe)
+    }
+
+    /// The steps that `emit` makes run only where `condition` holds too.
+    pub fn only_where(&mut self, condition: Flag, emit: impl FnOnce(&mut Self)) {
+        let guarded = self.on;
+        if condition != Flag::TRUE {
+            let both = self.temporary_flag();
+            self.push(Probe { into: both.slot, within: guarded, flag: condition });
+            self.on = both.slot;
+        }
+        emit(self);
+        self.on = guarded;
+    }
+
+    pub fn probe(&mut self, predicate: Predicate) -> u8 {
+        self.builder.probe(flag(predicate))
+    }
+
+    /// Where a step finds the lanes that are active and whose guard holds.
+    pub fn on(&self) -> MaskSlot {
+        self.on
+    }
+
+    pub fn push(&mut self, step: impl Step<State>) {
+        self.builder.chains.push(step);
+    }
+
+    /// A number for an instruction that addresses global memory, one more each time.
+    pub fn next_window(&mut self) -> u8 {
+        self.builder.windows = self.builder.windows.wrapping_add(1);
+        self.builder.windows
+    }
+
+    pub fn refuse(&mut self, Refusal(reason): Refusal) {
+        self.builder.refusals.push((self.index() as usize, reason));
+    }
+
+    /// Refuses whatever nobody read.
+    pub fn finish(&self) -> Decoded {
+        match (self.unread_modifiers.first(), self.unread_operands) {
+            (Some(modifier), _) => Err(Refusal(format!("the modifier .{modifier}"))),
+            (None, [_, ..]) => Err(self.unexpected_operand()),
+            (None, []) => Ok(()),
+        }
+    }
+
+    /// Blames an unread modifier first, as that is what gives an instruction other operands.
+    pub fn unexpected_operand(&self) -> Refusal {
+        let number = self.instruction.operands.len() - self.unread_operands.len() + 1;
+        Refusal(match (self.unread_modifiers.first(), self.unread_operands) {
+            (Some(modifier), _) => format!("the modifier .{modifier} with these operands"),
+            (None, []) => format!("a form with {} operands", number - 1),
+            (None, _) => format!("operand {number}"),
+        })
+    }
+}
+
+fn flag(predicate: Predicate) -> Flag {
+    let plain = match predicate {
+        _ if predicate.is_constant() => Flag::TRUE,
+        Predicate { uniform: true, index, .. } => {
+            Flag::new(MaskSlot(MaskSlot::FIRST_UNIFORM + index))
+        }
+        Predicate { index, .. } => Flag::new(MaskSlot(index)),
+    };
+    if predicate.negated { plain.negated() } else { plain }
+}

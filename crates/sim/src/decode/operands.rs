@@ -1,0 +1,302 @@
+//! Typed operands: where a step finds each lane's inputs, and where it leaves the results.
+
+use std::marker::PhantomData;
+
+use lanes::{ALL, Lanes, Mask, Simd};
+
+use crate::registers::{MaskSlot, Slot};
+use crate::state::State;
+
+/// A number that fills one register.
+pub(crate) trait Narrow: Copy + Send + Sync + 'static {
+    fn from_bits(bits: u32) -> Self;
+    fn to_bits(self) -> u32;
+}
+
+/// A number that fills two.
+pub(crate) trait Wide: Copy + Send + Sync + 'static {
+    fn from_bits(bits: u64) -> Self;
+    fn to_bits(self) -> u64;
+}
+
+macro_rules! numbers {
+    ($($family:ident $bits:ty: $($number:ty),*;)*) => {$($(
+        impl $family for $number {
+            #[inline(always)]
+            fn from_bits(bits: $bits) -> Self {
+                Self::from_ne_bytes(bits.to_ne_bytes())
+            }
+
+            #[inline(always)]
+            fn to_bits(self) -> $bits {
+                <$bits>::from_ne_bytes(self.to_ne_bytes())
+            }
+        }
+    )*)*};
+}
+
+numbers! {
+    Narrow u32: u32, i32, f32;
+    Wide u64: u64, i64, f64;
+}
+
+/// A register, immediate or constant, seen as a `T`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Word<T = u32>(pub Slot, PhantomData<T>);
+
+/// Two of them, low then high.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Pair<T = u64>(pub Slot, pub Slot, PhantomData<T>);
+
+/// A predicate, seen as a `bool`. As a destination it is never negated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Flag {
+    pub slot: MaskSlot,
+    /// -1 to negate, which widens to a mask of all lanes.
+    flip: i8,
+}
+
+impl<T> Word<T> {
+    pub fn new(slot: Slot) -> Self {
+        Word(slot, PhantomData)
+    }
+
+    /// The same bits as another type.
+    pub fn cast<U>(self) -> Word<U> {
+        Word::new(self.0)
+    }
+}
+
+impl<T> Pair<T> {
+    pub fn new(low: Word, high: Word) -> Self {
+        Pair(low.0, high.0, PhantomData)
+    }
+
+    pub fn low(self) -> Word {
+        Word::new(self.0)
+    }
+
+    pub fn high(self) -> Word {
+        Word::new(self.1)
+    }
+
+    pub fn cast<U>(self) -> Pair<U> {
+        Pair(self.0, self.1, PhantomData)
+    }
+}
+
+impl Flag {
+    pub const TRUE: Flag = Flag::new(MaskSlot::TRUE);
+    pub const FALSE: Flag = Flag::TRUE.negated();
+    /// What `PT` is as a destination.
+    pub const DISCARD: Flag = Flag::new(MaskSlot::DISCARD);
+
+    pub const fn new(slot: MaskSlot) -> Flag {
+        Flag { slot, flip: 0 }
+    }
+
+    pub const fn negated(self) -> Flag {
+        Flag { slot: self.slot, flip: !self.flip }
+    }
+
+    /// The lanes in which it holds, active or not.
+    #[inline(always)]
+    pub fn mask(self, state: &State) -> Mask {
+        state.masks[self.slot] ^ self.flip as Mask
+    }
+}
+
+/// Operands that a step reads: a word, pair or flag, or a tuple of them.
+pub(crate) trait Input: Copy + Send + Sync + 'static {
+    type Value;
+    type Vectors;
+
+    fn load(self, simd: impl Simd, state: &State) -> Self::Vectors;
+    fn pick(vectors: &Self::Vectors, lane: usize) -> Self::Value;
+    /// One lane's value, without loading the rest.
+    fn get(self, state: &State, lane: usize) -> Self::Value;
+}
+
+/// Operands that a step writes.
+pub(crate) trait Output: Input {
+    const EMPTY: Self::Vectors;
+
+    fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value);
+    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Self::Vectors);
+    fn set(self, state: &mut State, lane: usize, value: Self::Value);
+}
+
+const ZEROS: Lanes = Lanes([0; lanes::WIDTH]);
+
+impl<T: Narrow> Input for Word<T> {
+    type Value = T;
+    type Vectors = Lanes;
+
+    #[inline(always)]
+    fn load(self, _: impl Simd, state: &State) -> Lanes {
+        state.file[self.0]
+    }
+
+    #[inline(always)]
+    fn pick(vectors: &Lanes, lane: usize) -> T {
+        T::from_bits(vectors[lane])
+    }
+
+    #[inline(always)]
+    fn get(self, state: &State, lane: usize) -> T {
+        T::from_bits(state.file[self.0][lane])
+    }
+}
+
+impl<T: Narrow> Output for Word<T> {
+    const EMPTY: Lanes = ZEROS;
+
+    #[inline(always)]
+    fn put(vectors: &mut Lanes, lane: usize, value: T) {
+        vectors[lane] = value.to_bits();
+    }
+
+    #[inline(always)]
+    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Lanes) {
+        state.file.write(simd, self.0, mask, vectors);
+    }
+
+    #[inline(always)]
+    fn set(self, state: &mut State, lane: usize, value: T) {
+        state.file[self.0][lane] = value.to_bits();
+    }
+}
+
+impl<T: Wide> Input for Pair<T> {
+    type Value = T;
+    type Vectors = [Lanes; 2];
+
+    #[inline(always)]
+    fn load(self, _: impl Simd, state: &State) -> [Lanes; 2] {
+        [state.file[self.0], state.file[self.1]]
+    }
+
+    #[inline(always)]
+    fn pick([low, high]: &[Lanes; 2], lane: usize) -> T {
+        T::from_bits(u64::from(high[lane]) << 32 | u64::from(low[lane]))
+    }
+
+    #[inline(always)]
+    fn get(self, state: &State, lane: usize) -> T {
+        T::from_bits(
+            u64::from(state.file[self.1][lane]) << 32 | u64::from(state.file[self.0][lane]),
+        )
+    }
+}
+
+impl<T: Wide> Output for Pair<T> {
+    const EMPTY: [Lanes; 2] = [ZEROS; 2];
+
+    #[inline(always)]
+    fn put([low, high]: &mut [Lanes; 2], lane: usize, value: T) {
+        low[lane] = value.to_bits() as u32;
+        high[lane] = (value.to_bits() >> 32) as u32;
+    }
+
+    #[inline(always)]
+    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, [low, high]: &[Lanes; 2]) {
+        state.file.write(simd, self.0, mask, low);
+        state.file.write(simd, self.1, mask, high);
+    }
+
+    #[inline(always)]
+    fn set(self, state: &mut State, lane: usize, value: T) {
+        state.file[self.0][lane] = value.to_bits() as u32;
+        state.file[self.1][lane] = (value.to_bits() >> 32) as u32;
+    }
+}
+
+impl Input for Flag {
+    type Value = bool;
+    type Vectors = Lanes;
+
+    #[inline(always)]
+    fn load(self, simd: impl Simd, state: &State) -> Lanes {
+        simd.expand(self.mask(state))
+    }
+
+    #[inline(always)]
+    fn pick(vectors: &Lanes, lane: usize) -> bool {
+        (vectors[lane] as i32) < 0
+    }
+
+    #[inline(always)]
+    fn get(self, state: &State, lane: usize) -> bool {
+        self.mask(state) >> lane & 1 != 0
+    }
+}
+
+impl Output for Flag {
+    const EMPTY: Lanes = ZEROS;
+
+    #[inline(always)]
+    fn put(vectors: &mut Lanes, lane: usize, value: bool) {
+        vectors[lane] = if value { !0 } else { 0 };
+    }
+
+    #[inline(always)]
+    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Lanes) {
+        state.masks.write(self.slot, mask, simd.signs(vectors));
+    }
+
+    #[inline(always)]
+    fn set(self, state: &mut State, lane: usize, value: bool) {
+        state.masks.write(self.slot, 1 << lane, if value { ALL } else { 0 });
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $at:tt),*))*) => {$(
+        impl<$($part: Input),*> Input for ($($part,)*) {
+            type Value = ($($part::Value,)*);
+            type Vectors = ($($part::Vectors,)*);
+
+            #[inline(always)]
+            fn load(self, simd: impl Simd, state: &State) -> Self::Vectors {
+                ($(self.$at.load(simd, state),)*)
+            }
+
+            #[inline(always)]
+            fn pick(vectors: &Self::Vectors, lane: usize) -> Self::Value {
+                ($($part::pick(&vectors.$at, lane),)*)
+            }
+
+            #[inline(always)]
+            fn get(self, state: &State, lane: usize) -> Self::Value {
+                ($(self.$at.get(state, lane),)*)
+            }
+        }
+
+        impl<$($part: Output),*> Output for ($($part,)*) {
+            const EMPTY: Self::Vectors = ($($part::EMPTY,)*);
+
+            #[inline(always)]
+            fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value) {
+                $($part::put(&mut vectors.$at, lane, value.$at);)*
+            }
+
+            #[inline(always)]
+            fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Self::Vectors) {
+                $(self.$at.store(simd, state, mask, &vectors.$at);)*
+            }
+
+            #[inline(always)]
+            fn set(self, state: &mut State, lane: usize, value: Self::Value) {
+                $(self.$at.set(state, lane, value.$at);)*
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}

@@ -1,0 +1,55 @@
+//! A block's barriers. They count whole warps, however few of a warp's lanes are left.
+
+use crate::instructions::Reduction;
+
+pub(super) const BARRIERS: usize = 16;
+
+/// A warp all of whose lanes have reached a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Arrival {
+    pub id: u32,
+    /// Zero means the whole block.
+    pub threads: u32,
+    pub waits: bool,
+    pub reduction: Option<Reduction>,
+    /// Lanes whose predicate held, and lanes whose predicate did not.
+    pub votes: [u32; 2],
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BlockBarrier {
+    pub arrived_warps: u32,
+    /// A bit for each warp that waits here.
+    pub waiting: u32,
+    threads: u32,
+    reduction: Option<Reduction>,
+    votes: [u32; 2],
+}
+
+impl BlockBarrier {
+    pub fn arrive(&mut self, warp: u32, arrival: Arrival) {
+        self.arrived_warps += 1;
+        self.waiting |= u32::from(arrival.waits) << warp;
+        self.threads = arrival.threads;
+        self.reduction = self.reduction.or(arrival.reduction);
+        self.votes = [0, 1].map(|side| self.votes[side] + arrival.votes[side]);
+    }
+
+    pub fn expected_warps(&self, live_warps: u32) -> u32 {
+        if self.threads == 0 { live_warps } else { self.threads.div_ceil(32) }
+    }
+
+    /// If all have arrived, empties it and returns the warps to wake, with any reduction's result.
+    pub fn open(&mut self, live_warps: u32) -> Option<(u32, Option<u32>)> {
+        if self.arrived_warps == 0 || self.arrived_warps < self.expected_warps(live_warps) {
+            return None;
+        }
+        let BlockBarrier { waiting, reduction, votes: [yes, no], .. } = std::mem::take(self);
+        let result = reduction.map(|reduction| match reduction {
+            Reduction::Count => yes,
+            Reduction::All => u32::from(no == 0),
+            Reduction::Any => u32::from(yes > 0),
+        });
+        Some((waiting, result))
+    }
+}

@@ -1,0 +1,240 @@
+//! One block: its warps take turns, and meet at its barriers.
+
+use std::rc::Rc;
+
+use lanes::{Lanes, lanes_of, lowest_lanes};
+
+use super::barrier::{BARRIERS, BlockBarrier};
+use super::grid::Grid;
+use super::warp::{Pause, Turn, Warp};
+use crate::fault::Trap;
+use crate::launch::coordinates;
+use crate::memory::SharedMemory;
+use crate::{Dim3, Fault, FaultKind, Observer, Wait, WarpPlace};
+
+/// Instructions that a warp may issue before the others have a turn.
+const TURN_STEPS: u64 = 50_000;
+
+/// What a worker gathers from its blocks.
+pub(super) struct Tally<O> {
+    pub observer: O,
+    pub steps: u64,
+    pub warnings: Vec<Fault>,
+    pub depends_on_timing: bool,
+    /// Every warp of the launch has long been waiting. Until then, waiting costs a warp no steps.
+    pub hopeless: bool,
+}
+
+impl<O> Tally<O> {
+    pub fn new(observer: O) -> Self {
+        Tally {
+            observer,
+            steps: 0,
+            warnings: Vec::new(),
+            depends_on_timing: false,
+            hopeless: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Round {
+    Finished,
+    Advanced,
+    /// Every warp that could run was only waiting for memory to change.
+    Waited,
+}
+
+/// Reused from one block of the grid to the next.
+pub(super) struct Block<O: Observer> {
+    pub index: u64,
+    coordinates: Dim3,
+    shared: Rc<SharedMemory>,
+    /// Those that have started and not ended, by number.
+    warps: Vec<Option<(Box<Warp>, O::Warp)>>,
+    /// Without barriers, each warp ends before the next starts, and one serves for all.
+    #[expect(clippy::vec_box, reason = "they move between here and `warps`")]
+    spare: Vec<Box<Warp>>,
+    barriers: [BlockBarrier; BARRIERS],
+    /// A bit for each warp that has not ended, and for each of those that is not at a barrier.
+    live: u32,
+    runnable: u32,
+}
+
+impl<O: Observer> Block<O> {
+    pub fn new(grid: &Grid) -> Self {
+        Block {
+            index: 0,
+            coordinates: [0; 3],
+            shared: SharedMemory::new(grid.launch.shared_bytes()),
+            warps: (0..grid.warps_in_block).map(|_| None).collect(),
+            spare: Vec::new(),
+            barriers: Default::default(),
+            live: 0,
+            runnable: 0,
+        }
+    }
+
+    pub fn start(&mut self, grid: &Grid, index: u64) {
+        (self.index, self.coordinates) = (index, coordinates(index, grid.launch.grid));
+        self.shared.clear();
+        self.barriers = Default::default();
+        self.live = lowest_lanes(grid.warps_in_block);
+        self.runnable = self.live;
+    }
+
+    /// Gives each runnable warp a turn. With `patience`, the first keeps on polling for longer.
+    pub fn round(
+        &mut self,
+        grid: &Grid,
+        tally: &mut Tally<O>,
+        mut patience: u32,
+    ) -> Result<Round, Box<Fault>> {
+        let (mut advanced, mut is_first) = (false, true);
+        for number in lanes_of(self.runnable) {
+            let (mut warp, mut watch) = match self.warps[number].take() {
+                Some(started) => started,
+                None => self.start_warp(grid, &mut tally.observer, number as u32),
+            };
+            // The first warp's turns grow, so that an endless loop soon meets its limit.
+            let steps =
+                if std::mem::take(&mut is_first) { warp.steps.max(TURN_STEPS) } else { TURN_STEPS };
+            let (before, patient) = (warp.steps, std::mem::take(&mut patience) > 0);
+            let turn = Turn {
+                grid,
+                block: self.coordinates,
+                steps,
+                patient,
+                warp: &mut warp,
+                observer: &mut tally.observer,
+                watch: &mut watch,
+            };
+            let pause = grid.program.path.run(turn);
+            tally.steps += warp.steps - before;
+            tally.depends_on_timing |= warp.state.polls.timed;
+            if !warp.state.warnings.is_empty() {
+                self.keep_warnings(grid, tally, &mut warp);
+            }
+            advanced |= !matches!(pause, Pause::Polling);
+            match pause {
+                Pause::Ended => {
+                    tally.observer.finish_warp(watch);
+                    self.spare.push(warp);
+                    self.live &= !(1 << number);
+                    self.runnable &= self.live;
+                    if self.runnable != self.live {
+                        (0..BARRIERS).for_each(|id| self.open(id));
+                    }
+                    continue;
+                }
+                Pause::Faulted => {
+                    let trap =
+                        warp.state.trap.take().expect("a step that stops a warp leaves a trap");
+                    return Err(self
+                        .place(grid, number as u32, warp.state.instruction, trap)
+                        .into());
+                }
+                Pause::Polling if !tally.hopeless => warp.steps = before,
+                _ => {}
+            }
+            self.warps[number] = Some((warp, watch));
+            match pause {
+                Pause::Barrier(arrival) => {
+                    self.runnable &= !(u32::from(arrival.waits) << number);
+                    self.barriers[arrival.id as usize].arrive(number as u32, arrival);
+                    self.open(arrival.id as usize);
+                }
+                Pause::Stuck => self.runnable &= !(1 << number),
+                _ => {}
+            }
+        }
+        match (self.live, self.runnable) {
+            (0, _) => Ok(Round::Finished),
+            (_, 0) => Err(self.deadlock(grid).into()),
+            _ => Ok(if advanced { Round::Advanced } else { Round::Waited }),
+        }
+    }
+
+    fn start_warp(&mut self, grid: &Grid, observer: &mut O, number: u32) -> (Box<Warp>, O::Warp) {
+        let mut warp = self
+            .spare
+            .pop()
+            .unwrap_or_else(|| Box::new(Warp::new(grid.new_state(self.shared.clone()))));
+        let lanes = lowest_lanes(grid.launch.threads_in_block() - 32 * number);
+        let watch = observer.start_warp(WarpPlace { block: self.index, warp: number }, lanes);
+        warp.start(number, lanes, observer.watches_accesses(&watch));
+        for (slot, values) in &grid.by_warp {
+            warp.state.file[*slot] = values[number as usize];
+        }
+        for &(slot, special) in &grid.by_block {
+            warp.state.file[slot] =
+                Lanes::splat(special.in_block(grid.launch, self.index, self.coordinates));
+        }
+        (warp, watch)
+    }
+
+    fn open(&mut self, id: usize) {
+        let Some((woken, result)) = self.barriers[id].open(self.live.count_ones()) else { return };
+        self.runnable |= woken;
+        if let Some(result) = result {
+            for number in lanes_of(woken) {
+                self.warps[number]
+                    .iter_mut()
+                    .for_each(|(warp, _)| warp.state.barrier_result = result);
+            }
+        }
+    }
+
+    fn keep_warnings(&self, grid: &Grid, tally: &mut Tally<O>, warp: &mut Warp) {
+        for (instruction, trap) in warp.state.warnings.drain(..) {
+            if tally.warnings.iter().all(|known| known.instruction != instruction as usize) {
+                tally.warnings.push(self.place(grid, warp.number, instruction, trap));
+            }
+        }
+    }
+
+    fn place(
+        &self,
+        grid: &Grid,
+        warp: u32,
+        instruction: u32,
+        Trap { mut kind, lanes }: Trap,
+    ) -> Fault {
+        let instruction = instruction as usize;
+        if let FaultKind::Unsupported(reason) = &mut kind {
+            reason.extend(
+                grid.program
+                    .refusals()
+                    .filter(|&(at, _)| at == instruction)
+                    .map(|(_, reason)| reason),
+            );
+        }
+        Fault { kind, instruction, block: self.coordinates, warp, lanes }
+    }
+
+    fn deadlock(&self, grid: &Grid) -> Fault {
+        let at_barrier = |id: u32| {
+            let barrier = &self.barriers[id as usize];
+            Wait::Barrier {
+                id,
+                arrived: 32 * barrier.arrived_warps,
+                expected: 32 * barrier.expected_warps(self.live.count_ones()),
+            }
+        };
+        let waiters: Vec<_> = self
+            .warps
+            .iter()
+            .flatten()
+            .flat_map(|(warp, _)| warp.waiters(grid.program, at_barrier))
+            .collect();
+        let (instruction, warp, lanes) =
+            waiters.first().map_or((0, 0, 0), |first| (first.instruction, first.warp, first.lanes));
+        Fault {
+            kind: FaultKind::Deadlock(waiters),
+            instruction,
+            block: self.coordinates,
+            warp,
+            lanes,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Calls of external functions.
+
+use std::cell::RefCell;
+
+use lanes::{Mask, lanes_of};
+
+use super::grid::Grid;
+use super::warp::Warp;
+use crate::fault::Trap;
+use crate::launch::coordinates;
+use crate::memory::Route;
+use crate::{AccessKind, Call, Dim3, FaultKind};
+
+impl Warp {
+    /// Arguments are in R4 onward, and the result goes to R4 and R5.
+    pub(super) fn call_external(
+        &mut self,
+        grid: &Grid,
+        block: Dim3,
+        external: u32,
+        lanes: Mask,
+    ) -> Result<(), Trap> {
+        let function = grid.program.code.external_name(external);
+        let registers = grid.program.argument_slots();
+        let state = &mut *self.state;
+        let spaces = RefCell::new(&mut state.spaces);
+        let mut trap: Option<Trap> = None;
+        for lane in lanes_of(lanes) {
+            let read_byte = |address| {
+                let place =
+                    spaces.borrow_mut().place(Route::Generic, AccessKind::Load, address, 1, lane);
+                place.ok().map(|place| place.read()[0] as u8)
+            };
+            let call = Call {
+                arguments: registers.map(|slot| slot.map_or(0, |slot| state.file[slot][lane])),
+                block,
+                thread: coordinates(u64::from(32 * self.number) + lane as u64, grid.launch.block),
+                read_byte: &read_byte,
+            };
+            match grid.launch.externals.call(function, &call) {
+                Ok(result) => {
+                    for (slot, word) in registers.iter().zip([result as u32, (result >> 32) as u32])
+                    {
+                        slot.inspect(|&slot| state.file[slot][lane] = word);
+                    }
+                }
+                Err(message) => {
+                    let kind = FaultKind::External { function: function.to_owned(), message };
+                    trap.get_or_insert(Trap { kind, lanes: 0 }).lanes |= 1 << lane;
+                }
+            }
+        }
+        trap.map_or(Ok(()), Err)
+    }
+}

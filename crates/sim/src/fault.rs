@@ -1,0 +1,119 @@
+//! What a kernel can do wrong. A fault is an outcome of a launch, not an error of the simulator.
+
+use lanes::Mask;
+
+use crate::{Allocation, Dim3};
+
+/// A fault, or a warning of something that the launch went on past.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// Index in [`crate::Program::instructions`].
+    pub instruction: usize,
+    pub block: Dim3,
+    /// The warp's number within its block.
+    pub warp: u32,
+    pub lanes: Mask,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FaultKind {
+    /// What of the instruction is not implemented: a phrase such as "the modifier .FOO".
+    Unsupported(String),
+    BadAccess(BadAccess),
+    StackOverflow {
+        stack_bytes: u32,
+    },
+    /// A jump, call or return to where no instruction is known to be entered.
+    BadJump {
+        address: u64,
+    },
+    /// `__trap()` or a breakpoint.
+    Trap,
+    /// An external function ended the launch, with this message.
+    External {
+        function: String,
+        message: String,
+    },
+    /// Every remaining lane of the block waits for another.
+    Deadlock(Vec<Waiter>),
+    /// A warp passed [`crate::Limits::max_steps`]. `polling` if it kept reading memory to no avail.
+    Endless {
+        steps: u64,
+        polling: bool,
+    },
+    /// Only a warning: the lanes reached a warp intrinsic whose mask disagrees with them.
+    MaskMismatch {
+        mask: Mask,
+        arrived: Mask,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BadAccess {
+    pub space: Space,
+    pub kind: AccessKind,
+    /// Of the first lane at fault, within `space`.
+    pub address: u64,
+    pub bytes: u32,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    Misaligned,
+    /// Just outside this allocation. [`crate::Limits::tolerate_overruns`] lets it pass.
+    Overrun(Allocation),
+    /// Outside shared, local or constant memory of this size. `tolerable` as for `Overrun`.
+    Beyond {
+        size: u32,
+        tolerable: bool,
+    },
+    /// Near no allocation: a null, host or freed pointer.
+    Unmapped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    Shared,
+    Local,
+    Constant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
+}
+
+/// Lanes that cannot go on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waiter {
+    pub warp: u32,
+    pub lanes: Mask,
+    pub instruction: usize,
+    pub wait: Wait,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wait {
+    /// At a block barrier. Both counts are of threads, in whole warps.
+    Barrier { id: u32, arrived: u32, expected: u32 },
+    /// For these lanes of their own warp.
+    Lanes(Mask),
+}
+
+/// A fault as a step sees it, before it is placed in the grid.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Trap {
+    pub kind: FaultKind,
+    pub lanes: Mask,
+}
+
+impl BadAccess {
+    pub fn is_tolerable(&self) -> bool {
+        matches!(self.problem, Problem::Overrun(_) | Problem::Beyond { tolerable: true, .. })
+    }
+}

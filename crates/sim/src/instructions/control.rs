@@ -1,0 +1,324 @@
+//! Decodes branches, calls, convergence and barriers. `execute` carries them out.
+
+use lanes::{ALL, lanes_of};
+use sass::{Instruction, Opcode::*, Operand, Register, Value};
+
+use super::{Callee, Code};
+use crate::decode::{Content, Decoded, Decoder, Flag, Output, Pair, Refusal, Word};
+use crate::fault::{FaultKind, Trap};
+
+/// What happens at the end of a run. Targets are indices of runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Control {
+    Next,
+    /// Lanes jump if both their guard and `condition` hold.
+    Branch {
+        target: u32,
+        condition: Flag,
+    },
+    /// `BRA.U`: jumps only if every active lane would.
+    BranchTogether {
+        target: u32,
+        condition: Flag,
+    },
+    /// `BRA.DIV` and `BRA.CONV`: asks whether the lanes of `mask` are all here.
+    BranchOnConvergence {
+        target: u32,
+        condition: Flag,
+        mask: Word,
+        when_converged: bool,
+    },
+    /// To `base` plus each lane's own value.
+    Indirect {
+        base: u64,
+        value: Pair,
+        condition: Flag,
+    },
+    CallExternal {
+        external: u32,
+        condition: Flag,
+    },
+    Exit {
+        condition: Flag,
+    },
+    /// `BSYNC`
+    Join {
+        barrier: Word,
+        condition: Flag,
+    },
+    Break {
+        barrier: Word,
+        condition: Flag,
+    },
+    /// `exclusive` lets lanes with different masks go on only one mask at a time.
+    SyncWarp {
+        mask: Word,
+        exclusive: bool,
+    },
+    /// The lanes of `mask` run what follows as one, and then each resumes where its own said.
+    Collective {
+        mask: Word,
+        resume: u32,
+    },
+    EndCollective,
+    Barrier(Barrier),
+    Yield,
+    Sleep,
+    /// There is no instruction here.
+    FellOff,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Barrier {
+    pub id: Word,
+    /// Zero means the whole block.
+    pub threads: Word,
+    /// False for `BAR.ARV`.
+    pub waits: bool,
+    pub reduction: Option<(Reduction, Flag)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reduction {
+    Count,
+    All,
+    Any,
+}
+
+impl Control {
+    pub fn ends_run(instruction: &Instruction) -> bool {
+        instruction.opcode.is_flow()
+            || matches!(
+                instruction.opcode,
+                BSYNC | BREAK | WARPSYNC | ENDCOLLECTIVE | BAR | YIELD | NANOSLEEP
+            )
+    }
+}
+
+pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Control> {
+    let place = Place { code, section };
+    // Nothing counts calls in hardware any more, but listings still say so.
+    d.hints(&["NOINC", "NODEC"]);
+    if d.opcode() == BAR {
+        return barrier(d).map(Control::Barrier);
+    }
+    let condition = d.optional_predicate().unwrap_or(Flag::TRUE);
+    let unconditional = |control| {
+        if condition == Flag::TRUE { Ok(control) } else { Err(Refusal("operand 1".into())) }
+    };
+    match d.opcode() {
+        BRA | JMP => branch(d, place, condition),
+        BRX | BRXU | JMX | JMXU => {
+            let next = code.address(section, d.instruction.offset + d.arch().instruction_bytes());
+            let (value, displacement) =
+                (d.source_pair()?, d.optional(Operand::integer).unwrap_or(0));
+            let origin = if matches!(d.opcode(), BRX | BRXU) { next } else { 0 };
+            Ok(Control::Indirect {
+                base: origin.wrapping_add_signed(displacement),
+                value,
+                condition,
+            })
+        }
+        CALL | RET => call_or_return(d, place, condition),
+        EXIT => Ok(Control::Exit { condition }),
+        BSYNC => {
+            d.hints(&["RECONVERGENT", "RELIABLE"]);
+            Ok(Control::Join { barrier: convergence_barrier(d)?, condition })
+        }
+        BREAK => {
+            d.hints(&["RELIABLE"]);
+            Ok(Control::Break { barrier: convergence_barrier(d)?, condition })
+        }
+        WARPSYNC => {
+            let mask = if d.modifier("ALL") { d.immediate(ALL) } else { d.source()? };
+            unconditional(if d.modifier("COLLECTIVE") {
+                Control::Collective { mask, resume: place.target(d)? }
+            } else {
+                Control::SyncWarp { mask, exclusive: d.modifier("EXCLUSIVE") }
+            })
+        }
+        ENDCOLLECTIVE => unconditional(Control::EndCollective),
+        YIELD => Ok(Control::Yield),
+        NANOSLEEP => {
+            d.hints(&["SYNCS", "WARP", "RAND"]);
+            d.source::<u32>().map(|_| Control::Sleep)
+        }
+        _ => Err(Refusal("the opcode".into())),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    code: &'a Code,
+    section: usize,
+}
+
+impl Place<'_> {
+    fn address(self, d: &mut Decoder) -> Decoded<u64> {
+        d.operand(|operand| match operand {
+            Operand::Target(offset) => Some(self.code.address(self.section, *offset)),
+            Operand::Function(name) => self.code.address_of(name),
+            _ => None,
+        })
+    }
+
+    fn target(self, d: &mut Decoder) -> Decoded<u32> {
+        self.code
+            .run_at(self.address(d)?)
+            .ok_or_else(|| Refusal("a jump to where the listing has no instruction".into()))
+    }
+}
+
+fn branch(d: &mut Decoder, place: Place, condition: Flag) -> Decoded<Control> {
+    if let Some(when_converged) = d.choice(&[("DIV", false), ("CONV", true)]) {
+        let mask = match d.unread() {
+            [Operand::Value(source), _]
+                if source.inverted && source.value == Value::Register(Register::Zero) =>
+            {
+                d.marked_source()?;
+                d.immediate(ALL)
+            }
+            [_, _] => d.source()?,
+            _ => d.immediate(ALL),
+        };
+        return Ok(Control::BranchOnConvergence {
+            target: place.target(d)?,
+            condition,
+            mask,
+            when_converged,
+        });
+    }
+    let target = place.target(d)?;
+    Ok(if d.modifier("U") {
+        Control::BranchTogether { target, condition }
+    } else {
+        Control::Branch { target, condition }
+    })
+}
+
+fn call_or_return(d: &mut Decoder, place: Place, condition: Flag) -> Decoded<Control> {
+    let absolute = d.choice(&[("ABS", true), ("REL", false)]).unwrap_or(false);
+    match d.unread() {
+        [Operand::Function(name)] => {
+            d.optional(Some);
+            match place.code.callee_named(name) {
+                Some(Callee::Run(target)) => Ok(Control::Branch { target, condition }),
+                Some(Callee::External(external)) => {
+                    Ok(Control::CallExternal { external, condition })
+                }
+                None => Err(Refusal(format!("the function {name}"))),
+            }
+        }
+        [Operand::Target(_)] if !absolute => {
+            Ok(Control::Branch { target: place.target(d)?, condition })
+        }
+        _ => {
+            let value = d.source_pair()?;
+            let base = if absolute {
+                d.optional(Operand::integer).unwrap_or(0) as u64
+            } else {
+                place.address(d)?
+            };
+            Ok(Control::Indirect { base, value, condition })
+        }
+    }
+}
+
+fn barrier(d: &mut Decoder) -> Decoded<Barrier> {
+    d.hints(&["DEFER_BLOCKING"]);
+    let kind = d.choice(&[("SYNC", (true, false)), ("ARV", (false, false)), ("RED", (true, true))]);
+    let (waits, reduces) = kind.ok_or_else(|| d.unexpected_operand())?;
+    let is_register =
+        |at: usize| d.unread().get(at).is_some_and(|operand| operand.register().is_some());
+    let packed = is_register(0) && is_register(1);
+    let id = d.source::<u32>()?;
+    let mut threads =
+        if let [Operand::Value(_), ..] = d.unread() { d.source::<u32>()? } else { d.immediate(0) };
+    if packed {
+        // One register holds both, with the number of threads in its high half.
+        let unpacked = d.temporary();
+        d.map_singly(unpacked, threads, |both| both >> 16);
+        threads = unpacked;
+    }
+    let reduction = if reduces {
+        let kind = d.choice(&[
+            ("POPC", Reduction::Count),
+            ("AND", Reduction::All),
+            ("OR", Reduction::Any),
+        ]);
+        Some((kind.ok_or_else(|| d.unexpected_operand())?, d.predicate()?))
+    } else {
+        None
+    };
+    Ok(Barrier { id, threads, waits, reduction })
+}
+
+/// `B2R.RESULT`
+pub(super) fn barrier_result(d: &mut Decoder) -> Decoded {
+    if !d.modifier("RESULT") {
+        return Err(d.unexpected_operand());
+    }
+    let outputs =
+        (d.destination::<u32>()?, d.optional_predicate_destination().unwrap_or(Flag::DISCARD));
+    d.warp_wide(move |state, on| {
+        let result = state.barrier_result;
+        lanes_of(on).for_each(|lane| outputs.set(state, lane, (result, result != 0)));
+        Ok(())
+    });
+    Ok(())
+}
+
+fn convergence_barrier(d: &mut Decoder) -> Decoded<Word> {
+    let number =
+        d.operand(
+            |operand| if let Operand::Barrier(number) = operand { Some(*number) } else { None },
+        )?;
+    Ok(d.word(Content::Barrier(number)))
+}
+
+/// `BSSY`. Each lane keeps its own copy of a barrier, since two sides of a branch may use one.
+pub(super) fn expect_lanes(d: &mut Decoder) -> Decoded {
+    d.hints(&["RECONVERGENT", "RELIABLE"]);
+    let barrier = convergence_barrier(d)?;
+    d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
+    d.broadcast(barrier, |_, on| on);
+    Ok(())
+}
+
+/// `BMOV`, which saves a barrier across a call and restores it.
+pub(super) fn move_barrier(d: &mut Decoder) -> Decoded {
+    d.hints(&["32"]);
+    if let [Operand::Barrier(_), ..] = d.unread() {
+        let (barrier, saved) = (convergence_barrier(d)?, d.source()?);
+        d.copy(barrier, saved);
+    } else {
+        let (saved, barrier) = (d.destination()?, convergence_barrier(d)?);
+        d.copy(saved, barrier);
+        if d.modifier("CLEAR") {
+            let nobody = d.immediate(0);
+            d.copy(barrier, nobody);
+        }
+    }
+    Ok(())
+}
+
+/// `LEPC`
+pub(super) fn load_address(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
+    let into = d.destination_pair::<u64>()?;
+    let address = match d.unread() {
+        [] => code.address(section, d.instruction.offset),
+        _ => Place { code, section }.address(d)?,
+    };
+    let address = d.immediate_pair::<u64>(address);
+    d.copy(into.low(), address.low());
+    d.copy(into.high(), address.high());
+    Ok(())
+}
+
+/// `BPT`
+pub(super) fn trap(d: &mut Decoder) -> Decoded {
+    d.hints(&["TRAP", "INT"]);
+    d.optional(Operand::integer);
+    d.warp_wide(|_, lanes| Err(Trap { kind: FaultKind::Trap, lanes }));
+    Ok(())
+}

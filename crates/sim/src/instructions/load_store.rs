@@ -1,0 +1,278 @@
+//! Decodes loads, stores and what orders them.
+
+use std::sync::atomic::{Ordering, fence};
+
+use lanes::lanes_of;
+use sass::{Constant, Opcode::*, Operand, Register, Value};
+
+use super::code::Looping;
+use super::polls;
+use crate::decode::{Content, Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
+use crate::memory::{Address, Route, Site, Spaces, Width, is_known_in_bank_0};
+
+/// Where to keep a line, and for how long.
+#[rustfmt::skip]
+pub(super) const CACHE_HINTS: &[&str] = &[
+    "EF", "EL", "LU", "EU", "NA", "EN", "ENL2", "EFL2", "ELL2", "LTC64B", "LTC128B", "LTC256B", "CONSTANT",
+    "PRIVATE", "BYPASS", "U", "CA", "CG", "CS", "CV", "WB", "WT",
+];
+
+/// Memory here is coherent at every scope.
+pub(super) const SCOPES: &[&str] = &["CTA", "SM", "GPU", "SYS", "VC"];
+
+const WIDTHS: &[(&str, Width)] = &[
+    ("U8", Width::of(1)),
+    ("S8", Width { bytes: 1, signed: true }),
+    ("U16", Width::of(2)),
+    ("S16", Width { bytes: 2, signed: true }),
+    ("32", Width::of(4)),
+    ("64", Width::of(8)),
+    ("128", Width::of(16)),
+];
+
+fn width(d: &mut Decoder) -> Width {
+    d.choice(WIDTHS).unwrap_or(Width::of(4))
+}
+
+pub(super) fn route(d: &Decoder) -> Route {
+    match d.opcode() {
+        LDG | STG | ATOMG | REDG => Route::Global,
+        LDS | STS | ATOMS => Route::Shared,
+        LDL | STL => Route::Local,
+        _ => Route::Generic,
+    }
+}
+
+/// Takes an operand in brackets, and emits what it takes to make it a base and an offset.
+pub(super) fn address(d: &mut Decoder, route: Route) -> Decoded<Address> {
+    let written =
+        d.operand(
+            |operand| if let Operand::Address(address) = operand { Some(address) } else { None },
+        )?;
+    let extended = matches!(route, Route::Global | Route::Generic) && d.modifier("E");
+    let zero = d.immediate::<u32>(0);
+    let mut pair = |register, wide: bool| -> Decoded<Pair> {
+        Ok(Pair::new(
+            d.readable_register(register, 0)?,
+            if wide { d.readable_register(register, 1)? } else { zero },
+        ))
+    };
+    let (base, uniform) =
+        (pair(written.base, written.wide.unwrap_or(extended))?, pair(written.uniform, extended)?);
+    let scale = u32::from(written.scale);
+    let base = match (written.base, written.uniform, scale) {
+        (_, Register::Zero, 1) => base,
+        (Register::Zero, ..) => uniform,
+        _ if extended => {
+            let sum = Pair::new(d.temporary(), d.temporary());
+            d.map(sum, (base, uniform), move |(base, uniform): (u64, u64)| {
+                (base << scale.trailing_zeros()).wrapping_add(uniform)
+            });
+            sum
+        }
+        _ => {
+            let sum = d.temporary();
+            d.map(sum, (base.low(), uniform.low()), move |(base, uniform)| {
+                (base << scale.trailing_zeros()).wrapping_add(uniform)
+            });
+            Pair::new(sum, zero)
+        }
+    };
+    let symbol = written.symbol.as_ref().map_or(Ok(0), |symbol| d.resolve(symbol))?;
+    Ok(Address { base, offset: (written.offset as i32).wrapping_add(symbol as i32), route })
+}
+
+fn destinations(d: &mut Decoder, count: usize) -> Decoded<Vec<Word>> {
+    let first = d.register()?;
+    (0..count as u8).map(|after| d.writable_register(first, after)).collect()
+}
+
+pub(super) fn sources(d: &mut Decoder, count: usize) -> Decoded<Vec<Word>> {
+    let first = d.register()?;
+    (0..count as u8).map(|after| d.readable_register(first, after)).collect()
+}
+
+/// Takes the hints and the scope. Returns whether the access is meant for other threads to see.
+fn is_strong(d: &mut Decoder) -> bool {
+    d.hints(CACHE_HINTS);
+    d.hints(SCOPES);
+    d.choice(&[("STRONG", ()), ("MMIO", ())]).is_some()
+}
+
+pub(super) fn load(d: &mut Decoder, looping: Looping) -> Decoded {
+    let strong = is_strong(d);
+    let (width, into) = if d.modifier("256") {
+        // The upper four registers are named first.
+        let (high, low) = (destinations(d, 4)?, destinations(d, 4)?);
+        (Width::of(32), [low, high].concat())
+    } else {
+        let width = width(d);
+        (width, destinations(d, width.words())?)
+    };
+    let address = address(d, route(d))?;
+    let site = Site::new(d, address, width);
+    site.load(d, &into);
+    // Nothing marks a volatile load of shared memory but the loop around it.
+    let polls = if address.route == Route::Shared {
+        looping == Looping::Yielding
+    } else {
+        strong && looping > Looping::Not
+    };
+    if polls {
+        polls::watch(d, site, into[0]);
+    }
+    if polls && strong && looping == Looping::Yielding {
+        polls::mark_timed(d);
+    }
+    Ok(())
+}
+
+pub(super) fn store(d: &mut Decoder) -> Decoded {
+    is_strong(d);
+    let address = address(d, route(d))?;
+    let (width, from) = if d.modifier("256") {
+        (Width::of(32), [sources(d, 4)?, sources(d, 4)?].concat())
+    } else {
+        let width = width(d);
+        (width, sources(d, width.words())?)
+    };
+    Site::new(d, address, width).store(d, &from);
+    Ok(())
+}
+
+pub(super) fn load_constant(d: &mut Decoder) -> Decoded {
+    let width = width(d);
+    let into = destinations(d, width.words())?;
+    let &Value::Constant(constant) = d.plain_value()? else {
+        return Err(Refusal("operand 2".into()));
+    };
+    if constant.index == Register::Zero && width.bytes >= 4 {
+        for (after, &register) in (0..).zip(&into) {
+            let word = d.constant_word(constant, after)?;
+            d.copy(register, word);
+        }
+        return Ok(());
+    }
+    d.constant_site(constant, width)?.load(d, &into);
+    Ok(())
+}
+
+impl Decoder<'_, '_> {
+    /// The word `after` words past a constant operand.
+    pub fn constant_word(&mut self, constant: Constant, after: u8) -> Decoded<Word> {
+        let constant =
+            Constant { offset: constant.offset.wrapping_add(4 * i32::from(after)), ..constant };
+        let Constant { bank, index, offset } = constant;
+        if index != Register::Zero {
+            let word = self.temporary();
+            self.constant_site(constant, Width::of(4))?.load(self, &[word]);
+            return Ok(word);
+        }
+        if bank == 0 && !is_known_in_bank_0(self.arch(), offset as u32) {
+            return Err(Refusal(format!("the driver's constant c[0x0][{offset:#x}]")));
+        }
+        Ok(self.word(Content::Constant { bank, offset: offset as u32 }))
+    }
+
+    fn constant_site(&mut self, constant: Constant, width: Width) -> Decoded<Site> {
+        let base = Pair::new(self.readable_register(constant.index, 0)?, self.immediate(0));
+        Ok(Site::new(
+            self,
+            Address { base, offset: constant.offset, route: Route::Constant(constant.bank) },
+            width,
+        ))
+    }
+}
+
+/// `LDGSTS`. The copy is done at once, which any wait for it then finds true.
+pub(super) fn copy_to_shared(d: &mut Decoder) -> Decoded {
+    d.hints(CACHE_HINTS);
+    let (width, pads) = (width(d), d.modifier("ZFILL"));
+    let to = address(d, Route::Shared)?;
+    let from = address(d, Route::Global)?;
+    let reads = d.optional_predicate().unwrap_or(Flag::TRUE);
+    let words: Vec<Word> = (0..width.words()).map(|_| d.temporary()).collect();
+    let zero = d.immediate(0);
+    if reads != Flag::TRUE || pads {
+        words.iter().for_each(|&word| d.copy(word, zero));
+    }
+    if pads {
+        // The low bits of the address say how many bytes to leave out at the end.
+        let staged: [Word; 4] = std::array::from_fn(|at| words[at % words.len()]);
+        let (size, bytewise) = (u64::from(width.bytes), Pair::new(d.temporary(), d.temporary()));
+        let site =
+            Site::new(d, Address { base: bytewise, offset: 0, route: Route::Global }, Width::of(1));
+        d.warp_wide(move |state, on| {
+            let on = on & reads.mask(state);
+            for byte in 0..size {
+                let mut wanted = 0;
+                for lane in lanes_of(on) {
+                    let marked = from.of(state, lane);
+                    wanted |= u32::from(byte < size - marked % size) << lane;
+                    bytewise.set(state, lane, marked - marked % size + byte);
+                }
+                site.each_lane(state, wanted, crate::AccessKind::Load, |state, lane, place| {
+                    state.file[staged[byte as usize / 4].0][lane] |=
+                        place.map_or(0, |place| place.read()[0]) << (byte % 4 * 8);
+                })?;
+            }
+            Ok(())
+        });
+    } else {
+        d.only_where(reads, |d| Site::new(d, from, width).load(d, &words));
+    }
+    Site::new(d, to, width).store(d, &words);
+    Ok(())
+}
+
+/// `QSPC`: whether a generic address lies in a given space.
+pub(super) fn query_space(d: &mut Decoder) -> Decoded {
+    let asked = d.choice(&[
+        ("G", Route::Global),
+        ("S", Route::Shared),
+        ("D", Route::Shared),
+        ("L", Route::Local),
+    ]);
+    let asked = asked.ok_or_else(|| d.unexpected_operand())?;
+    let (flag, word) =
+        (d.optional_predicate_destination().unwrap_or(Flag::DISCARD), d.destination::<u32>()?);
+    let Address { base, offset, .. } = address(d, Route::Generic)?;
+    d.warp_wide(move |state, on| {
+        for lane in lanes_of(on) {
+            let inside = Spaces::route_of(base.get(state, lane).wrapping_add_signed(offset.into()))
+                .0
+                == asked;
+            (flag, word).set(state, lane, (inside, if inside { !0 } else { 0 }));
+        }
+        Ok(())
+    });
+    Ok(())
+}
+
+/// Fences, cache control and waits for earlier instructions. Each of those is over before the
+/// next begins, so only other host threads can tell.
+pub(super) fn order(d: &mut Decoder) -> Decoded {
+    match d.opcode() {
+        MEMBAR => {
+            d.hints(&["SC", "ALL", "MMIO"]);
+            if !d.modifier("CTA") {
+                d.hints(SCOPES);
+                d.warp_wide(|_, _| {
+                    fence(Ordering::SeqCst);
+                    Ok(())
+                });
+            }
+        }
+        FENCE => d.hints(&["VIEW", "ASYNC", "S", "G"]),
+        CCTL => {
+            d.hints(&["E", "IVALL", "IV", "PF1", "PF2", "WB", "WBALL", "RML2", "DML2"]);
+            d.optional(|operand| matches!(operand, Operand::Address(_)).then_some(()));
+        }
+        DEPBAR => {
+            d.hints(&["LE"]);
+            while d.optional(Some).is_some() {}
+        }
+        _ => {}
+    }
+    Ok(())
+}

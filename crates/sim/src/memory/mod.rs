@@ -1,0 +1,12 @@
+//! Device memory, and the checked ways in which a warp reaches it.
+
+mod atomic;
+mod constant;
+mod spaces;
+mod table;
+mod transfer;
+
+pub(crate) use constant::{ConstantBanks, is_known_in_bank_0};
+pub(crate) use spaces::{LOCAL_WINDOW, Place, SHARED_WINDOW, SharedMemory, Spaces, Surroundings};
+pub use table::{Allocation, Memory};
+pub(crate) use transfer::{Address, Route, Site, Width};

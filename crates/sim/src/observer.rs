@@ -1,0 +1,76 @@
+//! What the simulator tells those who watch it. They observe, and never steer.
+
+use lanes::{Lanes, Mask};
+
+use crate::{AccessKind, Space};
+
+/// Each worker thread has its own. A block stays with one worker, but its warps, and at times
+/// several blocks, take turns there.
+pub trait Observer: Send {
+    /// What the observer keeps for one warp.
+    type Warp;
+
+    fn start_warp(&mut self, place: WarpPlace, lanes: Mask) -> Self::Warp;
+
+    /// The warp has issued one run. This is the hot path: mark it `#[inline(always)]`.
+    fn issue(&mut self, warp: &mut Self::Warp, issue: &Issue);
+
+    /// Not called for a warp that a fault cut short.
+    fn finish_warp(&mut self, warp: Self::Warp);
+
+    /// Asked once for each warp. Accesses are slower to simulate while they are watched.
+    fn watches_accesses(&self, _warp: &Self::Warp) -> bool {
+        false
+    }
+
+    /// A global access, told just before the `issue` of its run.
+    fn access(&mut self, _warp: &mut Self::Warp, _access: &Access) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WarpPlace {
+    /// Counted along x, then y, then z.
+    pub block: u64,
+    pub warp: u32,
+}
+
+/// Every instruction of one [`crate::Run`], issued once for the same active lanes.
+#[derive(Clone, Copy, Debug)]
+pub struct Issue<'a> {
+    /// Index in [`crate::Program::runs`].
+    pub run: usize,
+    pub active: Mask,
+    /// The active lanes in which each of the run's probed predicates held.
+    pub probes: &'a [Mask],
+    /// If the run ends in a control instruction, the lanes whose guard held there; else `active`.
+    pub on: Mask,
+    /// The lanes that jumped, called, returned or exited there. Zero at any other instruction.
+    pub jumped: Mask,
+    /// How many places the lanes went on to, less one. Zero at an `EXIT`.
+    pub divergent_targets: u32,
+    /// Whether `jumped` is lanes that exited.
+    pub exited: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    /// Index in [`crate::Program::instructions`].
+    pub instruction: usize,
+    pub space: Space,
+    pub kind: AccessKind,
+    pub lanes: Mask,
+    pub bytes: u32,
+    pub addresses: Lanes<u64>,
+}
+
+/// Watches nothing, for launches that are run but not profiled.
+impl Observer for () {
+    type Warp = ();
+
+    fn start_warp(&mut self, _: WarpPlace, _: Mask) {}
+
+    #[inline(always)]
+    fn issue(&mut self, (): &mut (), _: &Issue) {}
+
+    fn finish_warp(&mut self, (): ()) {}
+}

@@ -1,0 +1,114 @@
+//! A warp's registers, predicates and constants, in the form that steps address them.
+//!
+//! Everything that an instruction can read is a vector in one file: immediates, constants and
+//! special registers too, so a step needs no variant for each kind of operand. Uniform registers
+//! are vectors like the rest, since a lane only ever reads one that it was active to write.
+
+use std::ops::{Index, IndexMut};
+
+use lanes::{ALL, Lanes, Mask, Simd};
+
+/// A vector's place in the file of the program that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Slot {
+    bytes: u32,
+}
+
+/// Hands out the slots of one program.
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    slots: u32,
+}
+
+impl Layout {
+    pub fn add(&mut self) -> Slot {
+        self.slots += 1;
+        Slot { bytes: (self.slots - 1) * size_of::<Lanes>() as u32 }
+    }
+}
+
+pub(crate) struct File(Box<[Lanes]>);
+
+impl File {
+    /// Index it only with the slots of `layout`.
+    pub fn new(layout: &Layout) -> File {
+        File(vec![Lanes::splat(0); layout.slots as usize].into())
+    }
+
+    /// Changes only the lanes of `mask`.
+    #[inline(always)]
+    pub fn write(&mut self, simd: impl Simd, slot: Slot, mask: Mask, value: &Lanes) {
+        self[slot] = simd.select(mask, value, &self[slot]);
+    }
+}
+
+impl Index<Slot> for File {
+    type Output = Lanes;
+
+    #[inline(always)]
+    fn index(&self, slot: Slot) -> &Lanes {
+        // SAFETY: a program's steps run only on files made from its layout, which holds the slot.
+        unsafe { &*self.0.as_ptr().byte_add(slot.bytes as usize) }
+    }
+}
+
+impl IndexMut<Slot> for File {
+    #[inline(always)]
+    fn index_mut(&mut self, slot: Slot) -> &mut Lanes {
+        // SAFETY: as for `index`.
+        unsafe { &mut *self.0.as_mut_ptr().byte_add(slot.bytes as usize) }
+    }
+}
+
+/// A mask's place among a warp's [`Masks`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MaskSlot(pub u8);
+
+impl MaskSlot {
+    pub const TRUE: MaskSlot = MaskSlot(7);
+    pub const FIRST_UNIFORM: u8 = 8;
+    /// Takes what is written to `PT`.
+    pub const DISCARD: MaskSlot = MaskSlot(15);
+    /// The lanes that are running.
+    pub const ACTIVE: MaskSlot = MaskSlot(16);
+    pub const FIRST_TEMPORARY: u8 = 17;
+    pub const FIRST_PROBE: u8 = 32;
+}
+
+/// Predicates, then the active lanes, then the probes of the current run.
+pub(crate) struct Masks([Mask; 256]);
+
+impl Masks {
+    pub fn new() -> Masks {
+        let mut masks = Masks([0; 256]);
+        masks[MaskSlot::TRUE] = ALL;
+        masks
+    }
+
+    #[inline(always)]
+    pub fn probes(&self, count: u8) -> &[Mask] {
+        &self.0[MaskSlot::FIRST_PROBE as usize..][..count as usize]
+    }
+
+    /// Changes only the lanes of `mask`.
+    #[inline(always)]
+    pub fn write(&mut self, slot: MaskSlot, mask: Mask, value: Mask) {
+        self[slot] = self[slot] & !mask | value & mask;
+    }
+}
+
+impl Index<MaskSlot> for Masks {
+    type Output = Mask;
+
+    #[inline(always)]
+    fn index(&self, slot: MaskSlot) -> &Mask {
+        &self.0[slot.0 as usize]
+    }
+}
+
+impl IndexMut<MaskSlot> for Masks {
+    #[inline(always)]
+    fn index_mut(&mut self, slot: MaskSlot) -> &mut Mask {
+        &mut self.0[slot.0 as usize]
+    }
+}
