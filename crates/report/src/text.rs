@@ -40,8 +40,10 @@ pub fn share(part: u64, whole: u64) -> String {
     percent(100.0 * part as f64 / whole.max(1) as f64)
 }
 
-pub fn cycles(cycles: f64) -> String {
-    if cycles < 1000.0 { format!("{cycles:.3}") } else { grouped(cycles.round() as u64) }
+/// `None` also where memory sets the pace, which a note then says.
+pub fn estimated_cycles(summary: &Summary) -> Option<String> {
+    let cycles = summary.cost.filter(|cost| !cost.memory_bound)?.cycles;
+    Some(if cycles < 1000.0 { format!("{cycles:.3}") } else { grouped(cycles.round() as u64) })
 }
 
 pub fn place(profile: &Profile, position: Position) -> String {

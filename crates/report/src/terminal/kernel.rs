@@ -123,8 +123,7 @@ fn efficiencies(summary: &Summary) -> String {
     let totals = summary.totals;
     let branch = totals.branch_efficiency().map_or("n/a (no branches)".into(), percent);
     let flow = totals.control_flow_efficiency().map_or("n/a".into(), percent);
-    let cost = summary.cost.filter(|cost| !cost.memory_bound);
-    let cost = cost.map(|cost| format!(", estimated {} cycles", text::cycles(cost.cycles)));
+    let cost = text::estimated_cycles(summary).map(|own| format!(", estimated {own} cycles"));
     format!(
         "branch efficiency {branch}, control-flow efficiency {flow}{}",
         cost.unwrap_or_default()

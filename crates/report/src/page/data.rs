@@ -1,0 +1,239 @@
+//! What the page shows. `page/src/data.d.ts` describes the same shapes for the scripts.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+
+use analysis::{Line, Summary, Totals, Verdict, idle_slots};
+use profile::{Dim3, Instruction, Launch, Position};
+use serde::Serialize;
+
+use super::samples::Samples;
+use crate::{Report, findings, text};
+
+/// A kernel's launches that can be opened singly. All of them are in its sum and in the list.
+const SINGLE_LAUNCHES: usize = 12;
+
+#[derive(Serialize)]
+pub struct Page<'a> {
+    title: String,
+    provenance: String,
+    shader: bool,
+    files: Vec<File<'a>>,
+    kernels: Vec<Kernel<'a>>,
+    findings: Vec<(usize, usize)>,
+    launches: Vec<LaunchRow>,
+    notices: BTreeSet<&'a str>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    name: &'a str,
+    text: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Kernel<'a> {
+    name: &'a str,
+    full_name: &'a str,
+    /// Offset, text, and the user's lines that it comes from, innermost first.
+    instructions: Vec<(u32, &'a str, Vec<Place>)>,
+    /// The sum first, then single launches or the other wave width.
+    views: Vec<View>,
+}
+
+/// File and line.
+type Place = (usize, u32);
+
+/// Number, kernel, view, grid, block, executed, diverged and the two efficiencies.
+type LaunchRow = (usize, usize, Option<usize>, Dim3, Dim3, u64, Option<u64>, [Option<f32>; 2]);
+
+/// Index, executed, idle slots, and taken, not taken and diverged for flow control.
+type CountRow = (usize, u64, u64, Option<[Option<u64>; 3]>);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct View {
+    label: String,
+    shape: String,
+    wave: u32,
+    warps: u64,
+    executed: u64,
+    idle: u64,
+    branch_efficiency: Option<f64>,
+    flow_efficiency: Option<f64>,
+    cycles: Option<String>,
+    outcomes: Vec<(&'static str, u64)>,
+    waste: [(&'static str, u64); 4],
+    estimated: bool,
+    remarks: Vec<String>,
+    counts: Vec<CountRow>,
+    lines: Vec<LineRow>,
+    samples: Option<Samples>,
+}
+
+#[derive(Serialize)]
+struct LineRow {
+    label: String,
+    place: Option<Place>,
+    source: String,
+    fate: String,
+    splits: Option<String>,
+    wasted: u64,
+    worthwhile: bool,
+    advice: String,
+    /// The instructions that define and use its conditionals.
+    instructions: BTreeSet<usize>,
+}
+
+/// Launches with the same key counted the same.
+fn likeness(launch: &Launch) -> (usize, usize, Dim3, Dim3) {
+    (launch.kernel, launch.counts, launch.grid, launch.block)
+}
+
+fn place(position: Position) -> Place {
+    (position.file, position.line)
+}
+
+impl Report<'_> {
+    pub(super) fn page(&self) -> Page<'_> {
+        let profile = self.profile;
+        let summaries = self.summaries();
+        let mut homes = HashMap::new();
+        let mut kernels = Vec::new();
+        for summary in &summaries {
+            let singles = self.single_launches(summary);
+            let first = usize::from(summary.launches.len() > 1);
+            let views = singles.iter().zip(first..);
+            homes.extend(views.map(|(&own, view)| (likeness(&profile.launches[own]), view)));
+            kernels.push(self.page_kernel(summary, &singles));
+        }
+        let places: HashMap<_, _> =
+            summaries.iter().zip(0..).map(|(own, at)| (own.kernel, at)).collect();
+        let launches = self.launches.iter().map(|&index| {
+            let launch = &profile.launches[index];
+            let totals = Totals::of_launch(profile, launch);
+            let view = homes.get(&likeness(launch)).copied();
+            let efficiencies = [totals.branch_efficiency(), totals.control_flow_efficiency()];
+            let efficiencies = efficiencies.map(|own| own.map(|value| value as f32));
+            let (kernel, grid, block) = (places[&launch.kernel], launch.grid, launch.block);
+            (index, kernel, view, grid, block, totals.executed, totals.diverged, efficiencies)
+        });
+        let notices = self.launches.iter().flat_map(|&index| &profile.launches[index].notices);
+        let files = profile.files.iter();
+        Page {
+            title: profile.command.join(" "),
+            provenance: self.provenance(),
+            shader: self.is_shader(),
+            files: files
+                .map(|file| File { name: file.name(), text: file.text.as_deref() })
+                .collect(),
+            findings: findings(&summaries),
+            launches: launches.collect(),
+            notices: notices.chain(&profile.notices).map(|own| own.message.as_str()).collect(),
+            kernels,
+        }
+    }
+
+    /// Launches that differ from one another: sampled ones first, then the longest.
+    fn single_launches(&self, summary: &Summary) -> Vec<usize> {
+        let launches = &self.profile.launches;
+        let mut distinct = HashMap::new();
+        for &index in &summary.launches {
+            let kept = distinct.entry(likeness(&launches[index])).or_insert(index);
+            if launches[*kept].samples.is_none() && launches[index].samples.is_some() {
+                *kept = index;
+            }
+        }
+        let mut chosen: Vec<_> = distinct.into_values().collect();
+        chosen.sort_by_cached_key(|&index| {
+            let executed = Totals::of_launch(self.profile, &launches[index]).executed;
+            (launches[index].samples.is_none(), Reverse(executed), index)
+        });
+        chosen.truncate(SINGLE_LAUNCHES);
+        chosen.sort_unstable();
+        chosen
+    }
+
+    fn page_kernel(&self, summary: &Summary, singles: &[usize]) -> Kernel<'_> {
+        let kernel = self.kernel(summary);
+        let mut views = vec![self.view(summary)];
+        if summary.launches.len() > 1 {
+            views.extend(singles.iter().map(|&index| self.view(&self.analysis.launch(index))));
+        }
+        if let Some(other) = self.profile.at_other_width() {
+            let report = Report::new(&other);
+            views.push(report.view(&report.analysis.launch(0)));
+        }
+        let instructions = kernel.instructions.iter();
+        Kernel {
+            name: &self.short_names[summary.kernel],
+            full_name: &kernel.name,
+            instructions: instructions
+                .map(|own| (own.offset, &*own.text, self.places(own)))
+                .collect(),
+            views,
+        }
+    }
+
+    fn places(&self, instruction: &Instruction) -> Vec<Place> {
+        let chain = instruction.source.iter().copied();
+        let own: Vec<_> = chain.filter(|&own| !self.profile.file_of(own).library).collect();
+        let shown =
+            if own.is_empty() { Vec::from_iter(self.position_of(instruction)) } else { own };
+        shown.into_iter().map(place).collect()
+    }
+
+    fn view(&self, summary: &Summary) -> View {
+        let (totals, waste) = (summary.totals, summary.waste);
+        let code = self.kernel(summary).instructions.iter().zip(&summary.instructions).enumerate();
+        let counts = code.filter(|(_, (_, own))| own.executed > 0).map(|(index, (code, own))| {
+            let outcomes = code.flow.map(|_| [own.taken, own.not_taken, own.diverged]);
+            (index, own.executed, idle_slots(code.flow, own, totals.wave), outcomes)
+        });
+        let (label, samples) = match summary.launches[..] {
+            [only] if self.is_shader() => (format!("{} lanes", totals.wave), self.samples(only)),
+            [only] => (format!("Launch {only}"), self.samples(only)),
+            ref all => (format!("All {}", text::counted(all.len(), "launch")), None),
+        };
+        View {
+            label,
+            shape: self.shape(summary),
+            wave: totals.wave,
+            warps: summary.warps,
+            executed: totals.executed,
+            idle: totals.idle,
+            branch_efficiency: totals.branch_efficiency(),
+            flow_efficiency: totals.control_flow_efficiency(),
+            cycles: text::estimated_cycles(summary),
+            outcomes: self.outcomes(summary),
+            waste: [
+                ("waiting at a branch", waste.branches),
+                ("predicated off", waste.predication),
+                ("left early", waste.exits),
+                ("never filled", waste.partial_warps),
+            ],
+            estimated: waste.estimated,
+            remarks: self.remarks(summary),
+            counts: counts.collect(),
+            lines: summary.lines.iter().map(|line| self.line_row(summary, line)).collect(),
+            samples,
+        }
+    }
+
+    fn line_row(&self, summary: &Summary, line: &Line) -> LineRow {
+        let conditionals = line.conditionals.iter().map(|&index| &summary.conditionals[index]);
+        let instructions = conditionals.flat_map(|own| own.uses.iter().chain(&own.definition));
+        LineRow {
+            label: self.place_of(summary, line),
+            place: line.position.map(place),
+            source: text::shortened(text::source(self.profile, line.position), 160),
+            fate: text::fate(summary, line),
+            splits: text::splits(line),
+            wasted: line.wasted,
+            worthwhile: line.verdict == Verdict::Try,
+            advice: line.advice.clone(),
+            instructions: instructions.copied().collect(),
+        }
+    }
+}
