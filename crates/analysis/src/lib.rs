@@ -1,5 +1,7 @@
 //! Fates of conditionals, waste, cost and what-ifs. Knows nothing of how they are shown.
 
+pub mod budget;
+pub mod diff;
 mod results;
 mod totals;
 

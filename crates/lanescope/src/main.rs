@@ -5,6 +5,7 @@
 mod arguments;
 mod commands;
 mod hosting;
+mod input;
 mod options;
 mod output;
 mod status;

@@ -16,7 +16,7 @@ use profile::{Instruction, Kernel, Position, Profile, Target};
 
 pub use metrics::{Metric, MetricLayout, UnknownMetric};
 pub use tables::Table;
-pub use terminal::{Terminal, Traced, WarpError};
+pub use terminal::{Comparison, Terminal, Traced, WarpError};
 
 /// How many lines a report leads with.
 const FINDINGS: usize = 5;
@@ -50,6 +50,10 @@ impl<'a> Report<'a> {
         self.launches.retain(|&index| index == wanted);
     }
 
+    pub fn has_launch(&self, index: usize) -> bool {
+        self.launches.binary_search(&index).is_ok()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.launches.is_empty()
     }
@@ -67,7 +71,7 @@ impl<'a> Report<'a> {
             return vec![self.analysis.launch(only)];
         }
         let mut summaries = self.analysis.kernels();
-        summaries.retain(|summary| self.launches.binary_search(&summary.launches[0]).is_ok());
+        summaries.retain(|summary| self.has_launch(summary.launches[0]));
         summaries.sort_by_key(|summary| Reverse(summary.totals.idle));
         summaries
     }

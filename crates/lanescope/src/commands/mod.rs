@@ -1,7 +1,9 @@
 //! One module per command.
 
 mod build;
+mod check;
 mod completions;
+mod diff;
 mod doctor;
 mod report;
 mod run;
@@ -38,6 +40,10 @@ pub enum Command {
     Run(run::Args),
     /// Show a saved profile again: in the terminal, as a page or as a table
     Report(report::Args),
+    /// Compare two profiles by kernel and conditional, or a simulated with a measured one
+    Diff(diff::Args),
+    /// Fail if a profile breaks a budget, or is worse than a baseline
+    Check(check::Args),
     /// Run make, cmake or nvcc so that what it builds can be profiled
     Build(build::Args),
     /// Say which tools were found
@@ -52,6 +58,8 @@ impl Command {
             Command::Run(args) => run::run(args),
             Command::Report(args) => report::run(args),
             Command::Build(args) => build::run(args),
+            Command::Diff(args) => diff::run(args),
+            Command::Check(args) => check::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::Completions(args) => completions::run(args),
         }

@@ -9,6 +9,7 @@ use profile::Profile;
 use regex::Regex;
 use report::Report;
 
+use crate::input::{keep_kernels, open_profile};
 use crate::output::print_notices;
 use crate::status;
 use crate::view::{Stream, View};
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (Some(Some(_)), false) => bail!("with --metrics, --csv takes no table"),
         _ => {}
     }
-    let profile = Profile::load(&args.profile)?;
+    let profile = open_profile(&args.profile)?;
     let report = choose(&profile, &args)?;
     view.write_page(&report)?;
     if let Some(Some(table)) = args.csv {
@@ -97,10 +98,6 @@ fn choose<'a>(profile: &'a Profile, args: &Args) -> Result<Report<'a>> {
             "there is no launch {launch}: the profile has {launches}, from 0"
         );
     }
-    if let Some(pattern) = &args.kernel_name {
-        let names = report.kernel_names().join("\n  ");
-        report.keep_kernels(|own| pattern.is_match(&own.name) || pattern.is_match(&own.symbol));
-        ensure!(!report.is_empty(), "no kernel matches `{pattern}`; there are:\n  {names}");
-    }
+    keep_kernels(&mut report, args.kernel_name.as_ref())?;
     Ok(report)
 }

@@ -1,5 +1,7 @@
 //! The report for a terminal.
 
+mod check;
+mod diff;
 mod kernel;
 mod screen;
 mod warp;
@@ -10,6 +12,7 @@ use analysis::Summary;
 
 use crate::text::{self, counted, grouped, percent, share};
 use crate::{Report, findings};
+pub use diff::Comparison;
 pub use screen::Terminal;
 use screen::{Align, BOLD, DIM, PLAIN, Screen};
 pub use warp::{Traced, WarpError};

@@ -13,6 +13,7 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const CALM: Style = AnsiColor::Blue.on_default();
 pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Prose is hard to read in longer lines.
 const WIDEST_PROSE: usize = 100;

@@ -1,0 +1,149 @@
+//! Limits on divergence, and on how much worse it may get than a baseline.
+
+use crate::diff::{KernelDiff, Pair};
+use crate::{Line, Summary};
+
+/// Each limit holds for each kernel, with its launches summed. All but one are in percent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    pub min_branch_efficiency: Option<f64>,
+    pub min_control_flow_efficiency: Option<f64>,
+    pub max_diverged: Option<u64>,
+    /// The share of the kernel's lane slots that one line may leave idle.
+    pub max_waste: Option<f64>,
+}
+
+/// How much worse than in the baseline a kernel may be.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// Percentage points of either efficiency.
+    pub tolerance: f64,
+    /// Percent of the estimated cycles for each warp.
+    pub max_slowdown: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Efficiency {
+    Branch,
+    ControlFlow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Breach {
+    Below { efficiency: Efficiency, found: f64, limit: f64 },
+    Diverged { found: u64, limit: u64 },
+    Waste { found: f64, limit: f64 },
+    Fell { efficiency: Efficiency, baseline: f64, found: f64 },
+    Slower { percent: f64, limit: f64 },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Violation<'a> {
+    pub summary: &'a Summary,
+    /// The line that is most to blame.
+    pub line: Option<&'a Line>,
+    pub breach: Breach,
+}
+
+impl Efficiency {
+    pub fn name(self) -> &'static str {
+        match self {
+            Efficiency::Branch => "branch efficiency",
+            Efficiency::ControlFlow => "control-flow efficiency",
+        }
+    }
+
+    /// A kernel without branches has none that diverged.
+    fn of(self, summary: &Summary) -> f64 {
+        let efficiency = match self {
+            Efficiency::Branch => summary.totals.branch_efficiency(),
+            Efficiency::ControlFlow => summary.totals.control_flow_efficiency(),
+        };
+        efficiency.unwrap_or(100.0)
+    }
+
+    /// How much of this efficiency a line costs, in percentage points.
+    fn loss(self, summary: &Summary, line: &Line) -> f64 {
+        let (part, whole) = match self {
+            Efficiency::Branch => {
+                let uses =
+                    line.conditionals.iter().flat_map(|&own| &summary.conditionals[own].uses);
+                let targets = uses.map(|&index| summary.instructions[index].divergent_targets);
+                (targets.sum(), summary.totals.branch_targets())
+            }
+            Efficiency::ControlFlow => (line.wasted, summary.totals.slots()),
+        };
+        100.0 * part as f64 / whole.max(1) as f64
+    }
+
+    fn costliest(self, summary: &Summary) -> Option<&Line> {
+        worst(summary.lines.iter().map(|line| (line, self.loss(summary, line))))
+    }
+}
+
+impl Budget {
+    pub fn check<'a>(&self, summary: &'a Summary) -> Vec<Violation<'a>> {
+        let mut violations = Vec::new();
+        let mut add = |line, breach| violations.push(Violation { summary, line, breach });
+        for (efficiency, limit) in [
+            (Efficiency::Branch, self.min_branch_efficiency),
+            (Efficiency::ControlFlow, self.min_control_flow_efficiency),
+        ] {
+            let found = efficiency.of(summary);
+            if let Some(limit) = limit.filter(|&limit| found < limit) {
+                add(efficiency.costliest(summary), Breach::Below { efficiency, found, limit });
+            }
+        }
+        let found = summary.instructions.iter().filter_map(|own| own.diverged).sum();
+        if let Some(limit) = self.max_diverged.filter(|&limit| found > limit) {
+            let line = Efficiency::Branch.costliest(summary);
+            let line = line.or_else(|| Efficiency::ControlFlow.costliest(summary));
+            add(line, Breach::Diverged { found, limit });
+        }
+        for line in &summary.lines {
+            let found = Efficiency::ControlFlow.loss(summary, line);
+            if let Some(limit) = self.max_waste.filter(|&limit| found > limit) {
+                add(Some(line), Breach::Waste { found, limit });
+            }
+        }
+        violations
+    }
+}
+
+impl Allowance {
+    /// A kernel that either profile lacks has not regressed.
+    pub fn check<'a>(&self, kernel: &'a KernelDiff) -> Vec<Violation<'a>> {
+        let Pair::Both(before, summary) = &kernel.summaries else { return Vec::new() };
+        let worsened = |efficiency: Efficiency| {
+            worst(kernel.lines.iter().filter_map(|pair| {
+                let [old, new] = pair.sides();
+                let earlier = old.map_or(0.0, |&old| efficiency.loss(before, &before.lines[old]));
+                let line = &summary.lines[*new?];
+                Some((line, efficiency.loss(summary, line) - earlier))
+            }))
+        };
+        let mut violations = Vec::new();
+        let mut add = |line, breach| violations.push(Violation { summary, line, breach });
+        for efficiency in [Efficiency::Branch, Efficiency::ControlFlow] {
+            let (baseline, found) = (efficiency.of(before), efficiency.of(summary));
+            if found < baseline - self.tolerance {
+                add(worsened(efficiency), Breach::Fell { efficiency, baseline, found });
+            }
+        }
+        let per_warp = |own: &Summary| Some(own.cost?.cycles / own.warps as f64);
+        if let (Some(limit), Some(old), Some(new)) =
+            (self.max_slowdown, per_warp(before), per_warp(summary))
+        {
+            let percent = 100.0 * (new / old - 1.0);
+            if percent > limit {
+                add(worsened(Efficiency::ControlFlow), Breach::Slower { percent, limit });
+            }
+        }
+        violations
+    }
+}
+
+fn worst<'a>(losses: impl Iterator<Item = (&'a Line, f64)>) -> Option<&'a Line> {
+    let lossy = losses.filter(|&(_, loss)| loss > 0.0);
+    lossy.max_by(|one, other| one.1.total_cmp(&other.1)).map(|(line, _)| line)
+}

@@ -1,0 +1,53 @@
+//! `lanescope diff`: compares two profiles.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use analysis::diff::Diff;
+use anyhow::Result;
+use profile::Origin;
+use report::Comparison;
+
+use crate::input::open_profile;
+use crate::view::Stream;
+
+const EXAMPLES: &str = "\
+Examples:
+  lanescope diff before.json after.json    What an edit did to each kernel and conditional
+  lanescope diff sim.json gpu.json         Every instruction that a real GPU counted differently";
+
+#[derive(clap::Args)]
+#[command(before_help = EXAMPLES)]
+pub struct Args {
+    /// A profile, or an Nsight Compute report
+    before: PathBuf,
+
+    /// The one to compare it with
+    after: PathBuf,
+
+    /// What to compare [default: instructions if only one was simulated, else conditionals]
+    #[arg(long, value_enum)]
+    by: Option<Unit>,
+
+    /// Leave no changed line out
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Unit {
+    Conditionals,
+    Instructions,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (before, after) = (open_profile(&args.before)?, open_profile(&args.after)?);
+    let one_simulated = (before.origin == Origin::Simulated) != (after.origin == Origin::Simulated);
+    let unit = if one_simulated { Unit::Instructions } else { Unit::Conditionals };
+    let comparison = Comparison::new(Diff::new(&before, &after));
+    Stream::Stdout.print(args.all, |terminal, out| match args.by.unwrap_or(unit) {
+        Unit::Conditionals => comparison.write_kernels(terminal, out),
+        Unit::Instructions => comparison.write_instructions(terminal, out),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,254 @@
+//! Two profiles compared: by kernel and conditional, or instruction by instruction.
+
+use std::io::{self, Write};
+
+use analysis::diff::{Diff, InstructionDifference, KernelDiff, LaunchComparison, Outcome, Pair};
+use analysis::{Line, Summary};
+use profile::Origin;
+
+use super::screen::{Align, BOLD, DIM, NOTABLE, PLAIN, Screen, Terminal};
+use crate::Report;
+use crate::text::{self, counted, grouped, percent, share};
+
+/// Of the lines whose fate stayed the same.
+const LINES: usize = 8;
+
+pub struct Comparison<'a> {
+    diff: Diff<'a>,
+    /// Before, then after.
+    reports: [Report<'a>; 2],
+}
+
+/// What is said of one line in one profile.
+#[derive(PartialEq)]
+struct LineFacts {
+    fate: String,
+    splits: Option<String>,
+    idle: String,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(diff: Diff<'a>) -> Comparison<'a> {
+        Comparison { reports: diff.profiles.map(Report::new), diff }
+    }
+
+    pub fn write_kernels(&self, terminal: Terminal, mut out: impl Write) -> io::Result<()> {
+        let screen = &mut Screen::new(terminal, &mut out);
+        self.write_heading(screen)?;
+        let (mut unchanged, mut fates) = (0, 0);
+        for kernel in &self.diff.kernels {
+            let Pair::Both(before, after) = &kernel.summaries else { continue };
+            let figures = figures([before, after]);
+            let lines = line_facts(kernel, [before, after]);
+            if figures.iter().all(|[_, old, new]| old == new)
+                && lines.iter().all(|[old, new]| old == new)
+            {
+                unchanged += 1;
+                continue;
+            }
+            screen.blank()?;
+            screen.clipped(0, &[(BOLD, &change([0, 1].map(|side| self.name(kernel, side))))])?;
+            let head = [("", Align::Left), ("before", Align::Right), ("after", Align::Right)];
+            screen.table(2, head, figures.into_iter())?;
+            fates += self.write_lines(screen, kernel, &lines)?;
+        }
+        screen.blank()?;
+        for (side, label) in ["Only before", "Only after"].into_iter().enumerate() {
+            let lone =
+                self.diff.kernels.iter().filter(|own| own.summaries.sides()[1 - side].is_none());
+            let names: Vec<_> = lone.filter_map(|kernel| self.name(kernel, side)).collect();
+            if !names.is_empty() {
+                screen.paragraph(0, PLAIN, &format!("{label}: {}.", names.join(", ")))?;
+            }
+        }
+        let changed = self.diff.kernels.len() - unchanged;
+        let tally = match (changed, fates) {
+            (0, _) => format!("No differences in {}.", counted(unchanged, "kernel")),
+            (_, 0) => format!(
+                "{} different, {unchanged} the same; every fate is the same.",
+                counted(changed, "kernel")
+            ),
+            _ => format!(
+                "{} different, {unchanged} the same; {} changed.",
+                counted(changed, "kernel"),
+                counted(fates, "fate")
+            ),
+        };
+        screen.paragraph(0, BOLD, &tally)
+    }
+
+    /// Lists every instruction whose counts differ.
+    pub fn write_instructions(&self, terminal: Terminal, mut out: impl Write) -> io::Result<()> {
+        let screen = &mut Screen::new(terminal, &mut out);
+        self.write_heading(screen)?;
+        let launches = self.diff.launches();
+        let (mut equal, mut compared, mut differing) = (0, 0, 0);
+        for launch in &launches {
+            if let Outcome::Compared { instructions, differences } = &launch.outcome {
+                compared += instructions;
+                differing += differences.len();
+                if differences.is_empty() {
+                    equal += 1;
+                    continue;
+                }
+            }
+            self.write_launch(screen, launch)?;
+        }
+        screen.blank()?;
+        let (launches, compared) =
+            (counted(launches.len(), "launch"), counted(compared, "instruction"));
+        let tally = format!("{equal} of {launches} identical; {differing} of {compared} differ.");
+        screen.paragraph(0, BOLD, &tally)
+    }
+
+    fn write_heading(&self, screen: &mut Screen) -> io::Result<()> {
+        for (label, report) in ["before", "after "].into_iter().zip(&self.reports) {
+            let launches = counted(report.launches.len(), "launch");
+            let command = text::shortened(&report.profile.command.join(" "), 40);
+            let facts = format!("{launches}, {}", report.provenance());
+            screen.clipped(0, &[(BOLD, label), (PLAIN, &command), (DIM, &facts)])?;
+        }
+        Ok(())
+    }
+
+    fn name(&self, kernel: &KernelDiff, side: usize) -> Option<String> {
+        Some(self.reports[side].short_names[kernel.summaries.sides()[side]?.kernel].clone())
+    }
+
+    /// Returns how many fates changed.
+    fn write_lines(
+        &self,
+        screen: &mut Screen,
+        kernel: &KernelDiff,
+        facts: &[[Option<LineFacts>; 2]],
+    ) -> io::Result<usize> {
+        let (mut fates, mut others) = (0, 0);
+        for (pair, facts) in kernel.lines.iter().zip(facts).filter(|(_, [old, new])| old != new) {
+            let label = match facts {
+                [Some(old), Some(new)] if old.fate == new.fate => "",
+                [Some(_), Some(_)] => "fate changed",
+                [None, _] => "new",
+                [_, None] => "gone",
+            };
+            fates += usize::from(label == "fate changed");
+            others += usize::from(label.is_empty());
+            if label.is_empty() && others > screen.terminal.at_most(LINES) {
+                continue;
+            }
+            let sides = [0, 1].map(|side| {
+                let summary = kernel.summaries.sides()[side]?;
+                let (report, line) = (&self.reports[side], &summary.lines[*pair.sides()[side]?]);
+                Some((report.place_of(summary, line), text::source(report.profile, line.position)))
+            });
+            let source = sides.iter().flatten().last().map_or("", |own| own.1);
+            screen
+                .clipped(2, &[(BOLD, &change(sides.map(|own| Some(own?.0)))), (PLAIN, source)])?;
+            let column = |of: fn(&LineFacts) -> Option<String>| {
+                change(facts.each_ref().map(|own| of(own.as_ref()?)))
+            };
+            let splits = Some(column(|own| own.splits.clone())).filter(|own| !own.is_empty());
+            let counts = format!(
+                "{}{}; idle {}",
+                column(|own| Some(own.fate.clone())),
+                splits.map(|own| format!("; split {own}")).unwrap_or_default(),
+                column(|own| Some(own.idle.clone())),
+            );
+            let label = if label.is_empty() { String::new() } else { format!("{label}:") };
+            screen.clipped(6, &[(NOTABLE, &label), (PLAIN, &counts)])?;
+        }
+        screen.more(2, others.saturating_sub(screen.terminal.at_most(LINES)), "line")?;
+        Ok(fates)
+    }
+
+    fn write_launch(&self, screen: &mut Screen, comparison: &LaunchComparison) -> io::Result<()> {
+        let (side, index) = match comparison.launches {
+            Pair::Before(index) | Pair::Both(index, _) => (0, index),
+            Pair::After(index) => (1, index),
+        };
+        let report = &self.reports[side];
+        let launch = &report.profile.launches[index];
+        let outcome = match &comparison.outcome {
+            Outcome::Unmatched => format!("only {}", ["before", "after"][side]),
+            Outcome::OtherCode => {
+                "other machine code: use the same compiler, flags and --arch".into()
+            }
+            Outcome::Compared { instructions, differences } => {
+                let mut sides = comparison.launches.sides().into_iter().zip(self.diff.profiles);
+                let waits =
+                    sides.any(|(at, own)| at.is_some_and(|&at| own.launches[at].timing_dependent));
+                let timing = if waits { ", and its counts depend on timing" } else { "" };
+                format!(
+                    "{} of {} differ{timing}",
+                    differences.len(),
+                    counted(*instructions, "instruction")
+                )
+            }
+        };
+        screen.blank()?;
+        let title = format!("launch {index}, {}", report.short_names[launch.kernel]);
+        screen.paragraph(0, BOLD, &format!("{title}: {outcome}"))?;
+        let Outcome::Compared { differences, .. } = &comparison.outcome else { return Ok(()) };
+        let labels = self.labels();
+        for InstructionDifference { instruction, counts } in differences {
+            let instruction = &report.profile.kernel_of(launch).instructions[*instruction];
+            let place = report.position_of(instruction).map(|own| text::place(report.profile, own));
+            let (offset, place) = (text::offset(instruction), place.unwrap_or_default());
+            screen.clipped(2, &[(PLAIN, &offset), (PLAIN, &instruction.text), (DIM, &place)])?;
+            let counts = counts.iter().map(|own| {
+                let (before, after) = (grouped(own.before), grouped(own.after));
+                format!("{} {before}{} → {after}{}", own.name, labels[0], labels[1])
+            });
+            screen.paragraph(10, NOTABLE, &counts.collect::<Vec<_>>().join("; "))?;
+        }
+        Ok(())
+    }
+
+    /// What follows each side's counts, where the two come from different places.
+    fn labels(&self) -> [&'static str; 2] {
+        match self.diff.profiles.map(|profile| profile.origin == Origin::Simulated) {
+            [true, false] => [" simulated", " measured"],
+            [false, true] => [" measured", " simulated"],
+            _ => ["", ""],
+        }
+    }
+}
+
+/// `a → b`, or one of them if they are equal or the other is missing.
+fn change(sides: [Option<String>; 2]) -> String {
+    match sides {
+        [Some(before), Some(after)] if before != after => format!("{before} → {after}"),
+        [before, after] => after.or(before).unwrap_or_default(),
+    }
+}
+
+/// A kernel's figures: the name, before and after.
+fn figures(summaries: [&Summary; 2]) -> Vec<[String; 3]> {
+    let row = |name: &str, of: fn(&Summary) -> Option<String>| {
+        let [before, after] = summaries.map(of);
+        let known = before.is_some() || after.is_some();
+        known.then(|| [name.to_owned(), before.unwrap_or("-".into()), after.unwrap_or("-".into())])
+    };
+    let rows = [
+        row("launches", |own| Some(grouped(own.launches.len() as u64))),
+        row("instructions issued", |own| Some(grouped(own.totals.executed))),
+        row("diverged", |own| own.totals.diverged.map(grouped)),
+        row("idle lane slots", |own| Some(grouped(own.totals.idle))),
+        row("branch efficiency", |own| own.totals.branch_efficiency().map(percent)),
+        row("control-flow efficiency", |own| own.totals.control_flow_efficiency().map(percent)),
+        row("estimated cycles", text::estimated_cycles),
+    ];
+    rows.into_iter().flatten().filter(|[name, old, new]| name != "launches" || old != new).collect()
+}
+
+fn line_facts(kernel: &KernelDiff, summaries: [&Summary; 2]) -> Vec<[Option<LineFacts>; 2]> {
+    let facts = |summary: &Summary, line: &Line| LineFacts {
+        fate: summary.fates_of(line).iter().map(|fate| fate.name()).collect::<Vec<_>>().join(" + "),
+        splits: text::splits(line),
+        idle: share(line.wasted, summary.totals.slots()),
+    };
+    let of_pair = |pair: &Pair<usize>| {
+        [0, 1]
+            .map(|side| Some(facts(summaries[side], &summaries[side].lines[*pair.sides()[side]?])))
+    };
+    kernel.lines.iter().map(of_pair).collect()
+}
