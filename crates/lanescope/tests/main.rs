@@ -3,4 +3,5 @@
 mod sandbox;
 
 mod projects;
+mod run;
 mod setup;

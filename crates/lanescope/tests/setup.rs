@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use toolchain::{Cache, TOOLKIT_VARIABLE};
 
-use crate::sandbox::{Outcome, Sandbox, toolchain};
+use crate::sandbox::{Outcome, Sandbox, project_file, toolchain};
 
 /// Runs lanescope with an empty cache, and with the sandbox's `bin` first on the path.
 fn on_fresh_machine(sandbox: &Sandbox, arguments: &[&str]) -> Outcome {
@@ -78,5 +78,14 @@ fn every_commands_help_opens_with_examples() {
 fn completions_know_the_options() {
     for shell in ["bash", "zsh", "fish"] {
         Sandbox::new().lanescope(&["completions", shell]).succeeds().prints("fetch-toolchain");
+    }
+}
+
+#[test]
+fn the_wheels_extra_pins_what_is_fetched() {
+    let read = |path| fs::read_to_string(project_file(path)).unwrap();
+    let project = read("pyproject.toml");
+    for requirement in read("crates/toolchain/requirements.txt").lines() {
+        assert!(project.contains(&format!("\"{requirement}\"")), "{requirement}");
     }
 }

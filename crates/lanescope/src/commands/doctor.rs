@@ -24,7 +24,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let say = |topic: &str, finding: &str| writeln!(io::stdout(), "{topic:<14}{finding}");
     say("lanescope", env!("CARGO_PKG_VERSION"))?;
-    say("processor", &format!("{} threads", thread::available_parallelism()?))?;
+    let threads = thread::available_parallelism()?;
+    say("processor", &format!("{threads} threads, {} path", lanes::Path::chosen()?.name()))?;
     say("cache", &Cache::locate()?.root().display().to_string())?;
     let compiler = first_line_of("g++");
     let advice = "not found; nvcc needs it to build a .cu file (on Debian: apt install g++)";
