@@ -1,19 +1,110 @@
 //! Instructions that compute a lane's results from that lane's registers alone.
+//!
+//! A common form gets a branch-free closure of its own, which the compiler vectorises. The rest of
+//! its family shares a general one. `tests/instructions` checks both against a real GPU.
+
+mod add;
+mod bits;
+mod compare;
+mod convert;
+mod double;
+mod format;
+mod half;
+mod logic;
+mod marks;
+mod moves;
+mod multiply;
+mod pack;
+mod shift;
+mod single;
+mod special;
+mod steps;
+mod video;
 
 use sass::Opcode;
 
 use crate::decode::{Decoded, Decoder, Refusal};
 
 pub(crate) fn decode(d: &mut Decoder) -> Decoded {
-    match d.opcode() {
-        Opcode::SEL => select(d),
-        _ => Err(Refusal("the opcode".into())),
-    }
+    handler(d.opcode()).ok_or_else(|| Refusal("the opcode".into()))?(d)
 }
 
-fn select(d: &mut Decoder) -> Decoded {
-    let (result, inputs) =
-        (d.destination::<u32>()?, (d.source::<u32>()?, d.source::<u32>()?, d.predicate()?));
-    d.map(result, inputs, |(a, b, first)| if first { a } else { b });
-    Ok(())
+fn handler(opcode: Opcode) -> Option<fn(&mut Decoder) -> Decoded> {
+    use Opcode::*;
+    Some(match opcode.lane_twin() {
+        MOV => moves::mov,
+        SEL => moves::sel,
+        FSEL => moves::fsel,
+        P2R => moves::p2r,
+        R2P => moves::r2p,
+
+        IADD => add::iadd,
+        IADD3 => add::iadd3,
+        LEA => add::lea,
+        IABS => add::iabs,
+        IMAD => multiply::imad,
+        IDP => multiply::idp,
+        LOP3 => logic::lop3,
+        PLOP3 => logic::plop3,
+        SHF => shift::shf,
+        PRMT => bits::prmt,
+        BMSK => bits::bmsk,
+        SGXT => bits::sgxt,
+        BREV => bits::brev,
+        FLO => bits::flo,
+        POPC => bits::popc,
+        VIADD => video::viadd,
+        IMNMX | VIMNMX => video::vimnmx,
+        VIMNMX3 => video::vimnmx3,
+        VIADDMNMX => video::viaddmnmx,
+        VABSDIFF => video::vabsdiff,
+        VABSDIFF4 => video::vabsdiff4,
+
+        ISETP => compare::isetp,
+        FSETP => compare::fsetp,
+        FSET => compare::fset,
+        DSETP => compare::dsetp,
+
+        FADD => single::fadd,
+        FMUL => single::fmul,
+        FFMA => single::ffma,
+        FMNMX => single::fmnmx,
+        FMNMX3 => single::fmnmx3,
+        FCHK => single::fchk,
+        MUFU => special::mufu,
+        DADD => double::dadd,
+        DMUL => double::dmul,
+        DFMA => double::dfma,
+        HADD2 => half::hadd2,
+        HMUL2 => half::hmul2,
+        HFMA2 => half::hfma2,
+        HMNMX2 => half::hmnmx2,
+        VHMNMX => half::vhmnmx,
+        HSET2 => half::hset2,
+        HSETP2 => half::hsetp2,
+
+        F2F => convert::f2f,
+        FRND => convert::frnd,
+        F2I => convert::f2i,
+        I2F | I2FP => convert::i2f,
+        I2I => pack::i2i,
+        I2IP => pack::i2ip,
+        F2IP => pack::f2ip,
+        F2FP => pack::f2fp,
+        _ => return None,
+    })
+}
+
+fn refuse<T>(what: &str) -> Decoded<T> {
+    Err(Refusal(what.into()))
+}
+
+impl Decoder<'_, '_> {
+    /// Takes a modifier that the instruction cannot do without.
+    pub(crate) fn required<T: Copy>(&mut self, choices: &[(&str, T)]) -> Decoded<T> {
+        self.choice(choices).ok_or_else(|| {
+            let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
+            Refusal(format!("a form without one of .{}", names.join(", .")))
+        })
+    }
 }

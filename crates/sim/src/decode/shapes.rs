@@ -50,7 +50,10 @@ impl Decoder<'_, '_> {
     }
 
     pub fn copy(&mut self, into: Word, from: Word) {
-        self.map(into, from, |bits| bits);
+        // Debug builds are full of `MOV R0, R0`.
+        if into != from {
+            self.map(into, from, |bits| bits);
+        }
     }
 
     /// Gives every lane that is on the one value that `function` finds for them.

@@ -1,0 +1,90 @@
+//! Any function of three bits, by its truth table.
+
+use sass::Operand;
+
+use super::marks::selector;
+use super::refuse;
+use crate::decode::{Decoded, Decoder, Flag, Word};
+
+/// Bit `4a + 2b + c` of `table` is the result for `a`, `b` and `c`.
+#[inline(always)]
+fn look_up(table: u8, a: u32, b: u32, c: u32) -> u32 {
+    let entry = |at: u32| u32::from(table >> at & 1).wrapping_neg();
+    let pick = |by: u32, set: u32, clear: u32| by & set | !by & clear;
+    let by_c = |at| pick(c, entry(at + 1), entry(at));
+    pick(a, pick(b, by_c(6), by_c(4)), pick(b, by_c(2), by_c(0)))
+}
+
+pub(super) const AND: u8 = 0xc0;
+
+pub(super) fn lop3(d: &mut Decoder) -> Decoded {
+    d.required(&[("LUT", ())])?;
+    let both = d.modifier("PAND");
+    let (nonzero, to) = (d.optional_predicate_destination(), d.destination()?);
+    let (inputs, table) = ((d.source()?, d.source()?, d.source()?), d.integer()? as u8);
+    let other = d.optional_predicate().unwrap_or(Flag::FALSE);
+    let Some(nonzero) = nonzero else {
+        apply(d, to, inputs, table);
+        return Ok(());
+    };
+    let alone = other == Flag::FALSE && !both;
+    let own = if alone { nonzero } else { d.temporary_flag() };
+    if table == AND && d.is_discarded(to) {
+        any_common_bit(d, own, inputs.0, inputs.1);
+    } else {
+        apply(d, to, inputs, table);
+        any_common_bit(d, own, to, to);
+    }
+    if !alone {
+        d.map_masks([nonzero], [own, other], move |[own, other]| {
+            [if both { own & other } else { own | other }]
+        });
+    }
+    Ok(())
+}
+
+pub(super) fn apply(d: &mut Decoder, to: Word, inputs: (Word, Word, Word), table: u8) {
+    macro_rules! specialised {
+        ($($common:literal)*) => {
+            match table {
+                $($common => d.map(to, inputs, |(a, b, c)| look_up($common, a, b, c)),)*
+                _ => d.map(to, inputs, move |(a, b, c)| look_up(table, a, b, c)),
+            }
+        };
+    }
+    // The tables that compiled code uses most.
+    specialised!(0xc0 0xfc 0x3c 0x33 0x0c 0x30 0x96 0xf8 0x78 0xfe 0xb8 0xe2 0x80)
+}
+
+pub(super) fn any_common_bit(d: &mut Decoder, to: Flag, a: Word, b: Word) {
+    d.test(to, (a, b), |(a, b)| a & b != 0);
+}
+
+pub(super) fn plop3(d: &mut Decoder) -> Decoded {
+    d.required(&[("LUT", ())])?;
+    let outputs = [d.predicate_destination()?, d.predicate_destination()?];
+    let inputs = [predicate_or_sign(d)?, predicate_or_sign(d)?, predicate_or_sign(d)?];
+    let (first, second) = (d.integer()? as u8, d.integer()? as u8);
+    d.map_masks(outputs, inputs, move |[a, b, c]| {
+        [look_up(first, a, b, c), look_up(second, a, b, c)]
+    });
+    Ok(())
+}
+
+/// Takes a predicate, or `R0.SIGN`.
+fn predicate_or_sign(d: &mut Decoder) -> Decoded<Flag> {
+    if !matches!(d.unread(), [Operand::Value(_), ..]) {
+        return d.predicate();
+    }
+    let source = d.marked_source()?;
+    if selector(source, &[("SIGN", ())])?.is_none()
+        || source.negated
+        || source.inverted
+        || source.absolute
+    {
+        return refuse("a register as a predicate");
+    }
+    let (negative, bits, sign) = (d.temporary_flag(), d.bind(&source.value)?, d.immediate(1 << 31));
+    any_common_bit(d, negative, bits, sign);
+    Ok(negative)
+}

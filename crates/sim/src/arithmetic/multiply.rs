@@ -1,0 +1,87 @@
+//! Integer multiplication and dot products.
+
+use super::add::{Carries, sum};
+use super::marks::{Complement, Mark};
+use super::video::Integer;
+use crate::decode::{Decoded, Decoder, Flag, Pair};
+
+pub(super) fn imad(d: &mut Decoder) -> Decoded {
+    // The disassembler's names for what the operands show anyway.
+    d.hints(&["MOV", "IADD", "SHL"]);
+    let signed = !d.modifier("U32");
+    if d.modifier("WIDE") {
+        let to = d.destination_pair()?;
+        return wide(d, to, signed);
+    }
+    if d.modifier("HI") {
+        let to = Pair::new(d.temporary(), d.destination()?);
+        return wide(d, to, signed);
+    }
+    let (to, carries) = (d.destination()?, Carries::take_outputs(d));
+    let (a, b, c) = (d.term()?, d.term()?, d.term()?);
+    let carries = carries.take_inputs(d)?;
+    let zero = d.immediate(0).into();
+    let product = match (d.known_plain(a), d.known_plain(b)) {
+        (Some(0), _) | (_, Some(0)) => zero,
+        (_, Some(1)) => a,
+        _ => {
+            let plain = carries == Carries::NONE;
+            let (product, addend) = if plain { (to, c) } else { (d.temporary(), zero) };
+            d.map_marked(product, (a, b, addend), |(a, b, c)| a.wrapping_mul(b).wrapping_add(c));
+            if plain {
+                return Ok(());
+            }
+            product.into()
+        }
+    };
+    sum(d, to, [product, c, zero], carries);
+    Ok(())
+}
+
+/// The addend is a pair even for `.HI`.
+fn wide(d: &mut Decoder, to: Pair, signed: bool) -> Decoded {
+    let carries = Carries::take_outputs(d);
+    let (a, b, (c, mark)) = (d.source::<u32>()?, d.source::<u32>()?, d.term_pair()?);
+    let carries = carries.take_inputs(d)?;
+    match (carries == Carries::NONE && mark == Complement::NONE, signed) {
+        (true, true) => d.map(to, (a, b, c), |(a, b, c)| product(a, b, true).wrapping_add(c)),
+        (true, false) => d.map(to, (a, b, c), |(a, b, c)| product(a, b, false).wrapping_add(c)),
+        (false, _) => {
+            let (outputs, carry): (_, Flag) = ((to, carries.out[0]), carries.into[0]);
+            d.map(outputs, (a, b, c, carry), move |(a, b, c, carry)| {
+                let (addend, carried) = mark.apply_to_pair(c);
+                let partial = product(a, b, signed).wrapping_add(addend);
+                let total = partial.wrapping_add(carry.into());
+                (total, carried | (partial < addend) | (total < partial))
+            });
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn product(a: u32, b: u32, signed: bool) -> u64 {
+    if signed {
+        (i64::from(a as i32) * i64::from(b as i32)) as u64
+    } else {
+        u64::from(a) * u64::from(b)
+    }
+}
+
+/// Four bytes by four bytes, or two halves by two of the bytes.
+pub(super) fn idp(d: &mut Decoder) -> Decoded {
+    let four = d.required(&[("4A", true), ("2A", false)])?;
+    let start = if four { 0 } else { d.required(&[("LO", 0), ("HI", 16)])? };
+    let (left, right) = (d.required(&Integer::NAMES[..4])?, d.required(&Integer::NAMES[..2])?);
+    let (to, inputs) =
+        (d.destination::<u32>()?, (d.source::<u32>()?, d.source::<u32>()?, d.source::<u32>()?));
+    d.map(to, inputs, move |(a, b, c)| {
+        let part = |at: u32| {
+            left.extend(a.wrapping_shr(at * left.bits))
+                .wrapping_mul(right.extend(b.wrapping_shr(start + at * 8)))
+        };
+        let upper = if four { part(2).wrapping_add(part(3)) } else { 0 };
+        c.wrapping_add(part(0)).wrapping_add(part(1)).wrapping_add(upper)
+    });
+    Ok(())
+}

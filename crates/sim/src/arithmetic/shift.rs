@@ -1,0 +1,90 @@
+//! The funnel shift, which is every shift: one word of a shifted pair.
+
+use crate::decode::{Decoded, Decoder, Pair, Word};
+
+#[derive(Clone, Copy)]
+pub(super) struct Shift {
+    pub right: bool,
+    pub signed: bool,
+    /// 32 or 64: where the amount is clamped, or wraps.
+    pub limit: u32,
+    pub wrap: bool,
+    pub high_word: bool,
+}
+
+pub(super) fn shf(d: &mut Decoder) -> Decoded {
+    let right = d.required(&[("L", false), ("R", true)])?;
+    let (signed, limit) = d.required(&[
+        ("U32", (false, 32)),
+        ("S32", (true, 32)),
+        ("U64", (false, 64)),
+        ("S64", (true, 64)),
+    ])?;
+    let shift = Shift { right, signed, limit, wrap: d.modifier("W"), high_word: d.modifier("HI") };
+    let (to, low, amount, high) = (d.destination()?, d.source()?, d.source()?, d.source()?);
+    shift.apply(d, to, Pair::new(low, high), amount);
+    Ok(())
+}
+
+impl Shift {
+    #[inline(always)]
+    fn amount(self, by: u32) -> u32 {
+        if self.wrap { by & (self.limit - 1) } else { by.min(self.limit) }
+    }
+
+    pub fn apply(self, d: &mut Decoder, to: Word, pair: Pair, by: Word) {
+        let base = if self.high_word { 32 } else { 0 };
+        if let Some(by) = d.known(by).map(|by| self.amount(by) as i32) {
+            return window(
+                d,
+                to,
+                pair,
+                if self.right { base + by } else { base - by },
+                self.signed,
+            );
+        }
+        match (self.right, self.high_word, self.signed) {
+            (false, false, _) => {
+                d.map(to, (pair.low(), by), move |(a, by)| a.unbounded_shl(self.amount(by)))
+            }
+            (true, true, false) => {
+                d.map(to, (pair.high(), by), move |(a, by)| a.unbounded_shr(self.amount(by)))
+            }
+            (true, true, true) => d.map(to, (pair.high(), by), move |(a, by)| {
+                (a as i32 >> self.amount(by).min(31)) as u32
+            }),
+            (false, true, _) => d.map(to, (pair, by), move |(a, by)| {
+                (a.unbounded_shl(self.amount(by)) >> 32) as u32
+            }),
+            (true, false, _) => d.map(to, (pair, by), move |(a, by)| {
+                let fill = if self.signed { (a as i64 >> 63) as u64 } else { 0 };
+                ((a ^ fill).unbounded_shr(self.amount(by)) ^ fill) as u32
+            }),
+        }
+    }
+}
+
+/// The 32 bits of `pair` from bit `start` up. Below the pair are zeros, and above it its extension.
+pub(super) fn window(d: &mut Decoder, to: Word, pair: Pair, start: i32, signed: bool) {
+    let (low, high, by) = (pair.low(), pair.high(), start.unsigned_abs() % 32);
+    match start {
+        -31..0 => d.map(to, low, move |a| a.wrapping_shl(by)),
+        0 => d.copy(to, low),
+        1..32 => d.map(to, (low, high), move |(low, high)| funnel(low, high, by)),
+        32.. if signed => {
+            let by = if start < 64 { by } else { 31 };
+            d.map(to, high, move |a| (a as i32).wrapping_shr(by) as u32);
+        }
+        32..64 => d.map(to, high, move |a| a.wrapping_shr(by)),
+        _ => {
+            let zero = d.immediate(0);
+            d.copy(to, zero);
+        }
+    }
+}
+
+/// `start` is from 1 to 31.
+#[inline(always)]
+pub(super) fn funnel(low: u32, high: u32, start: u32) -> u32 {
+    low.wrapping_shr(start) | high.wrapping_shl(start.wrapping_neg())
+}

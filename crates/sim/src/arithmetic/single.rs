@@ -1,0 +1,152 @@
+//! Single-precision arithmetic.
+
+use super::format::{Extreme, Format, Rounding, sticky_sum};
+use super::marks::{Real, Unmark};
+use crate::decode::{Decoded, Decoder, Flag, Word};
+
+const F32: Format = Format::F32;
+
+/// Every NaN that the GPU computes has the same bits.
+#[inline(always)]
+pub(super) fn result(real: f32) -> u32 {
+    if real.is_nan() { F32.nan() } else { real.to_bits() }
+}
+
+#[inline(always)]
+pub(super) fn flush(real: f32) -> f32 {
+    f32::from_bits(F32.flush(real.to_bits()))
+}
+
+pub(super) fn flushed(d: &mut Decoder, real: Real) -> Word {
+    let to = d.temporary();
+    d.map(to, real, |real| flush(real).to_bits());
+    to
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Mode {
+    rounding: Rounding,
+    /// `.FTZ`: subnormal operands and results become zero.
+    flush: bool,
+}
+
+const PLAIN: Mode = Mode { rounding: Rounding::Nearest, flush: false };
+const FLUSHING: Mode = Mode { flush: true, ..PLAIN };
+
+impl Mode {
+    fn take(d: &mut Decoder) -> Mode {
+        Mode { rounding: Rounding::take(d), flush: d.modifier("FTZ") }
+    }
+
+    #[inline(always)]
+    fn read(self, real: f32) -> f64 {
+        if self.flush { flush(real) } else { real }.into()
+    }
+
+    #[inline(always)]
+    fn write(self, exact: f64) -> u32 {
+        let bits = F32.encode(exact, self.rounding);
+        if self.flush { F32.flush(bits) } else { bits }
+    }
+
+    fn fuse(self, d: &mut Decoder, to: Word, inputs: (Real, Real, Real)) {
+        d.map(to, inputs, move |(a, b, c)| {
+            self.write(sticky_sum(self.read(a) * self.read(b), self.read(c), self.rounding))
+        });
+    }
+}
+
+pub(super) fn saturate(d: &mut Decoder, to: Word) {
+    if d.modifier("SAT") {
+        d.map(to, to, |bits| F32.saturate(bits));
+    }
+}
+
+pub(super) fn fadd(d: &mut Decoder) -> Decoded {
+    let (to, a, b) = (d.destination()?, d.real()?, d.real()?);
+    match Mode::take(d) {
+        PLAIN => d.map_marked(to, (a, b), |(a, b)| result(a + b)),
+        FLUSHING => d.map(to, (a, b), |(a, b)| result(flush(flush(a) + flush(b)))),
+        mode => {
+            let one = d.immediate(F32.one()).into();
+            mode.fuse(d, to, (a, one, b));
+        }
+    }
+    saturate(d, to);
+    Ok(())
+}
+
+pub(super) fn fmul(d: &mut Decoder) -> Decoded {
+    let scale = d.choice(&[
+        ("D8", 0.125),
+        ("D4", 0.25),
+        ("D2", 0.5),
+        ("M2", 2.0),
+        ("M4", 4.0),
+        ("M8", 8.0),
+    ]);
+    let (to, inputs) = (d.destination()?, (d.real()?, d.real()?));
+    match (Mode::take(d), scale) {
+        (PLAIN, None) => d.map_marked(to, inputs, |(a, b)| result(a * b)),
+        (FLUSHING, None) => d.map(to, inputs, |(a, b)| result(flush(flush(a) * flush(b)))),
+        (mode, _) => {
+            let scale = scale.unwrap_or(1.0);
+            d.map(to, inputs, move |(a, b)| mode.write(mode.read(a) * mode.read(b) * scale));
+        }
+    }
+    saturate(d, to);
+    Ok(())
+}
+
+pub(super) fn ffma(d: &mut Decoder) -> Decoded {
+    let (to, inputs) = (d.destination()?, (d.real()?, d.real()?, d.real()?));
+    match Mode::take(d) {
+        PLAIN => d.map_marked(to, inputs, |(a, b, c)| result(a.mul_add(b, c))),
+        FLUSHING => {
+            d.map(to, inputs, |(a, b, c)| result(flush(flush(a).mul_add(flush(b), flush(c)))))
+        }
+        mode => mode.fuse(d, to, inputs),
+    }
+    saturate(d, to);
+    Ok(())
+}
+
+pub(super) fn fmnmx(d: &mut Decoder) -> Decoded {
+    let (how, to, inputs) =
+        (Extreme::take(d), d.destination()?, (d.real()?, d.real()?, d.predicate()?));
+    extreme(d, how, to, inputs);
+    Ok(())
+}
+
+pub(super) fn fmnmx3(d: &mut Decoder) -> Decoded {
+    let (how, to, first) = (Extreme::take(d), d.destination()?, d.temporary());
+    let (a, b, c, least) = (d.real()?, d.real()?, d.real()?, d.predicate()?);
+    extreme(d, how, first, (a, b, least));
+    extreme(d, how, to, (first.into(), c, least));
+    Ok(())
+}
+
+fn extreme(d: &mut Decoder, how: Extreme, to: Word, (a, b, least): (Real, Real, Flag)) {
+    let inputs = if how.xor_sign { (a.word.into(), b.word.into(), least) } else { (a, b, least) };
+    match inputs.plain() {
+        Some(plain) if how == Extreme::PLAIN => {
+            d.map(to, plain, |(a, b, least)| {
+                Extreme::PLAIN.choose(F32, a.to_bits(), b.to_bits(), least)
+            });
+        }
+        _ => {
+            d.map(to, inputs, move |(a, b, least)| how.choose(F32, a.to_bits(), b.to_bits(), least))
+        }
+    }
+}
+
+/// Whether a division needs its slow path. The limits were found by timing every pair of exponents.
+pub(super) fn fchk(d: &mut Decoder) -> Decoded {
+    d.hints(&["DIVIDE"]);
+    let (to, inputs) = (d.predicate_destination()?, (d.real()?.word, d.real()?.word));
+    d.test(to.negated(), inputs, |(dividend, divisor)| {
+        let (a, b) = ((dividend >> 23 & 0xff) as i32, (divisor >> 23 & 0xff) as i32);
+        (25..=254).contains(&a) & (2..=251).contains(&b) & (-124..=126).contains(&(a - b))
+    });
+    Ok(())
+}
