@@ -18,7 +18,7 @@ pub struct InstructionCounts {
     pub threads: u64,
     /// Those of them whose guard was true.
     pub threads_on: u64,
-    /// Guarded instructions and selects: issues at which active lanes disagreed on the predicate.
+    /// Issues at which active lanes disagreed on a select's predicate, or else on the guard.
     pub split: Option<u64>,
     /// Selects: the active lanes whose predicate operand was true.
     pub selected: Option<u64>,

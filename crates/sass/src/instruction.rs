@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Opcode, Operand, Predicate};
+use crate::{Class, Opcode, Operand, Predicate};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Instruction {
@@ -34,6 +34,13 @@ impl Instruction {
     /// The opcode and its modifiers as written: `IMAD.WIDE.U32`.
     pub fn mnemonic(&self) -> &str {
         self.text.split(' ').find(|word| !word.starts_with('@')).unwrap_or_default()
+    }
+
+    /// Whether its meaning depends on which threads share a warp or a block.
+    pub fn involves_other_threads(&self) -> bool {
+        use Opcode::{ATOMS, BAR, LDGSTS, LDS, LDSM, STS, STSM, SYNCS, WARPSYNC};
+        matches!(self.opcode.class(), Class::Warp | Class::Tensor)
+            || [ATOMS, BAR, LDGSTS, LDS, LDSM, STS, STSM, SYNCS, WARPSYNC].contains(&self.opcode)
     }
 
     /// The place in its section that it jumps to or names.

@@ -1,0 +1,99 @@
+//! Charges each inactive lane to the place where it parted from the lanes that are running.
+
+use lanes::{Mask, WIDTH};
+
+use super::tally::Tally;
+
+/// One warp's history of splits. Slots are charged when the running group changes, not per issue.
+pub(super) struct IdleLanes {
+    /// The lanes that the warp started with.
+    lanes: Mask,
+    /// The lanes that are running.
+    group: Mask,
+    /// Instructions that they have issued since the last charge.
+    uncharged: u64,
+    /// Oldest first. The newest that holds both a lane and the running group is what parted them.
+    splits: Vec<Split>,
+    /// Answers for lanes that a barrier, not a branch, has left behind.
+    latest_split: Option<u32>,
+    pub executed: u64,
+    pub inactive: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Split {
+    run: u32,
+    /// The lanes that reached it together.
+    lanes: Mask,
+}
+
+impl IdleLanes {
+    pub fn new(lanes: Mask) -> IdleLanes {
+        IdleLanes {
+            lanes,
+            group: lanes,
+            uncharged: 0,
+            splits: Vec::new(),
+            latest_split: None,
+            executed: 0,
+            inactive: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn issue(&mut self, active: Mask, len: u32, tally: &mut Tally) {
+        if active != self.group {
+            self.charge(tally);
+            self.group = active;
+        }
+        self.uncharged += u64::from(len);
+    }
+
+    /// The running group has parted at the end of `run`.
+    #[inline(always)]
+    pub fn split(&mut self, run: u32, tally: &mut Tally) {
+        self.charge(tally);
+        self.latest_split = Some(run);
+        // Lanes that leave a loop one by one need only one entry.
+        let covers = |last: &Split| last.run == run && self.group & !last.lanes == 0;
+        if !self.splits.last().is_some_and(covers) {
+            self.splits.push(Split { run, lanes: self.group });
+        }
+    }
+
+    pub fn finish(&mut self, tally: &mut Tally) {
+        self.charge(tally);
+        tally.partial_warp_idle += self.executed * u64::from(self.lanes.count_zeros());
+    }
+
+    #[inline(always)]
+    fn charge(&mut self, tally: &mut Tally) {
+        let issued = std::mem::take(&mut self.uncharged);
+        if issued == 0 {
+            return;
+        }
+        self.executed += issued;
+        self.inactive += issued * (WIDTH as u64 - u64::from(self.group.count_ones()));
+        let mut unexplained = self.lanes & !self.group;
+        let mut at = self.splits.len();
+        while at > 0 {
+            at -= 1;
+            let split = self.splits[at];
+            if split.lanes & self.group == 0 {
+                continue;
+            }
+            let parted = split.lanes & unexplained;
+            if parted == 0 {
+                // Its lanes have been together since.
+                self.splits.remove(at);
+            }
+            tally.runs[split.run as usize].idle += issued * u64::from(parted.count_ones());
+            unexplained &= !parted;
+        }
+        if unexplained != 0
+            && let Some(run) = self.latest_split
+        {
+            tally.runs[run as usize].idle += issued * u64::from(unexplained.count_ones());
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Which launches and warps are looked at closely. It never depends on time or on worker threads.
+
+use lanes::WIDTH;
+use profile::Dim3;
+use sim::WarpPlace;
+
+use super::plan::Plan;
+
+/// A kernel's first launches get traces and a grid map.
+const PICTURED_LAUNCHES: u64 = 4;
+const TRACED_WARPS: u64 = 32;
+/// The most warps whose threads' paths are followed in one launch.
+const FOLLOWED_WARPS: u64 = 256;
+/// Following a warp takes memory for each run of the kernel, so large kernels get fewer.
+const FOLLOWED_RUNS: u64 = 1 << 17;
+
+/// Rations the following of paths over a kernel's launches, so that it stays a small part of the
+/// work: each kernel starts with some warps in hand, and earns more by running.
+pub(super) struct Budget {
+    launches: u64,
+    /// In instructions.
+    credit: u64,
+}
+
+/// Following a warp is allowed to cost a tenth of the time that simulating this many takes.
+const INSTRUCTIONS_PER_WARP: u64 = 50_000;
+
+impl Default for Budget {
+    fn default() -> Budget {
+        Budget { launches: 0, credit: 4 * FOLLOWED_WARPS * INSTRUCTIONS_PER_WARP }
+    }
+}
+
+impl Budget {
+    pub fn earn(&mut self, executed: u64) {
+        self.credit = self.credit.saturating_add(executed);
+    }
+
+    pub fn next_launch(&mut self, plan: &Plan, grid: Dim3, block: Dim3) -> Sampling {
+        let mut sampling = Sampling::none(grid, block);
+        sampling.pictures = self.launches < PICTURED_LAUNCHES;
+        self.launches += 1;
+        let allowed = FOLLOWED_WARPS.min(FOLLOWED_RUNS / plan.runs.len() as u64);
+        let warps = allowed.min(sampling.warps());
+        // However small a launch is, sorting its threads has a cost.
+        let price = warps.max(16) * INSTRUCTIONS_PER_WARP;
+        if !plan.cooperates && warps > 0 && price <= self.credit {
+            self.credit -= price;
+            let unit = sampling.unit_warps();
+            let stride = (sampling.warps() / unit).div_ceil((warps / unit).max(1));
+            sampling.followed = Some((unit, stride));
+        }
+        sampling
+    }
+}
+
+pub(super) struct Sampling {
+    pub grid: Dim3,
+    pub block: Dim3,
+    warps_per_block: u64,
+    /// Whether the launch gets traces and a grid map.
+    pub pictures: bool,
+    /// Paths are followed in units of so many consecutive warps, one unit in each stride.
+    followed: Option<(u64, u64)>,
+}
+
+impl Sampling {
+    pub fn none(grid: Dim3, block: Dim3) -> Sampling {
+        let warps_per_block = block.volume().div_ceil(WIDTH as u64);
+        Sampling { grid, block, warps_per_block, pictures: false, followed: None }
+    }
+
+    pub fn warps(&self) -> u64 {
+        self.grid.volume().saturating_mul(self.warps_per_block)
+    }
+
+    pub fn number(&self, place: WarpPlace) -> u64 {
+        place.block * self.warps_per_block + u64::from(place.warp)
+    }
+
+    pub fn block_place(&self, block: u64) -> Dim3 {
+        place_in(self.grid, block)
+    }
+
+    /// A thread's place among all the grid's threads.
+    pub fn thread_place(&self, place: WarpPlace, lane: usize) -> [u64; 3] {
+        let Dim3(block) = self.block_place(place.block);
+        let Dim3(thread) = place_in(self.block, u64::from(place.warp) * WIDTH as u64 + lane as u64);
+        [0, 1, 2].map(|axis| {
+            u64::from(block[axis]) * u64::from(self.block.0[axis]) + u64::from(thread[axis])
+        })
+    }
+
+    pub fn traces(&self, place: WarpPlace) -> bool {
+        let number = self.number(place);
+        // The last warp is where a bounds check splits.
+        self.pictures
+            && (number < 2
+                || number + 1 == self.warps()
+                || is_picked(number, self.warps().div_ceil(TRACED_WARPS)))
+    }
+
+    pub fn follows(&self, place: WarpPlace) -> bool {
+        self.followed.is_some_and(|(unit, stride)| is_picked(self.number(place) / unit, stride))
+    }
+
+    /// The width in threads of the patches that are followed whole, for a block with several rows.
+    /// Other block shapes can be tried only within such a patch.
+    pub fn patch_width(&self) -> Option<u32> {
+        let [width, height, _] = self.block.0;
+        let blocks = (WIDTH as u32 / width).max(1);
+        let blocks = if self.grid.0[0].is_multiple_of(blocks) { blocks } else { 1 };
+        (height > 1).then_some(width * blocks)
+    }
+
+    fn unit_warps(&self) -> u64 {
+        let blocks = self.patch_width().map(|width| u64::from(width / self.block.0[0]));
+        blocks.map_or(1, |blocks| blocks * self.warps_per_block)
+    }
+}
+
+/// Picks one number in each stride, at a scattered place so as not to fall in step with the data.
+fn is_picked(number: u64, stride: u64) -> bool {
+    let scattered = (number / stride).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+    number % stride == (u128::from(scattered) * u128::from(stride) >> 32) as u64
+}
+
+fn place_in(Dim3([x, y, _]): Dim3, index: u64) -> Dim3 {
+    let (x, y) = (u64::from(x), u64::from(y));
+    Dim3([index % x, index / x % y, index / (x * y)].map(|coordinate| coordinate as u32))
+}

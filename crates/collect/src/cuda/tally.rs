@@ -1,0 +1,111 @@
+//! Counts by run of instructions, and their spreading over the instructions themselves.
+
+use profile::{Counts, InstructionCounts};
+
+use super::plan::{Plan, RunPlan};
+
+/// One worker's counts.
+pub(super) struct Tally {
+    pub runs: Vec<RunTally>,
+    pub probes: Vec<ProbeTally>,
+    pub partial_warp_idle: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct RunTally {
+    pub issues: u64,
+    pub threads: u64,
+    /// The rest are about its last instruction.
+    pub threads_on: u64,
+    /// Issues at which any lane jumped, the diverged ones among them.
+    pub jumps: u64,
+    pub diverged: u64,
+    pub divergent_targets: u64,
+    pub idle: u64,
+    /// Issues at which its guard was true for some lanes only, and yet they stayed together.
+    pub guard_split: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ProbeTally {
+    pub lanes: u64,
+    pub split: u64,
+}
+
+impl Tally {
+    pub fn new(plan: &Plan) -> Tally {
+        Tally {
+            runs: vec![RunTally::default(); plan.runs.len()],
+            probes: vec![ProbeTally::default(); plan.probes.len()],
+            partial_warp_idle: 0,
+        }
+    }
+
+    pub fn merge(&mut self, other: &Tally) {
+        for (own, other) in self.runs.iter_mut().zip(&other.runs) {
+            own.issues += other.issues;
+            own.threads += other.threads;
+            own.threads_on += other.threads_on;
+            own.jumps += other.jumps;
+            own.diverged += other.diverged;
+            own.divergent_targets += other.divergent_targets;
+            own.idle += other.idle;
+            own.guard_split += other.guard_split;
+        }
+        for (own, other) in self.probes.iter_mut().zip(&other.probes) {
+            own.lanes += other.lanes;
+            own.split += other.split;
+        }
+        self.partial_warp_idle += other.partial_warp_idle;
+    }
+
+    pub fn executed(&self, plan: &Plan) -> u64 {
+        self.runs.iter().zip(&plan.runs).map(|(own, run)| own.issues * u64::from(run.len)).sum()
+    }
+
+    pub fn diverged(&self) -> bool {
+        self.runs.iter().any(|run| run.diverged > 0)
+    }
+
+    pub fn counts(&self, plan: &Plan) -> Counts {
+        let mut table = Counts::default();
+        table.partial_warp_idle = self.partial_warp_idle;
+        for (run, tally) in plan.runs.iter().zip(&self.runs).filter(|(_, own)| own.issues > 0) {
+            let probe = |probe: u8| self.probes[run.first_probe as usize + usize::from(probe)];
+            for index in run.instructions() {
+                let guard = plan.probed[index].guard.map(probe);
+                let selector = plan.probed[index].selector.map(probe);
+                let mut counts = InstructionCounts {
+                    executed: tally.issues,
+                    threads: tally.threads,
+                    threads_on: guard.map_or(tally.threads, |guard| guard.lanes),
+                    split: selector.or(guard).map(|probe| probe.split),
+                    selected: selector.map(|selector| selector.lanes),
+                    ..InstructionCounts::default()
+                };
+                if index == run.last() {
+                    tally.count_control(run, &mut counts);
+                }
+                table.push(index, 1, counts);
+            }
+        }
+        table
+    }
+}
+
+impl RunTally {
+    fn count_control(&self, run: &RunPlan, counts: &mut InstructionCounts) {
+        if run.guarded_end {
+            counts.threads_on = self.threads_on;
+        }
+        if run.flow.is_some() {
+            counts.taken = Some(self.jumps - self.diverged);
+            counts.not_taken = Some(self.issues - self.jumps);
+            counts.diverged = Some(self.diverged);
+            counts.divergent_targets = self.divergent_targets;
+            counts.idle = Some(self.idle);
+        } else if run.guarded_end {
+            counts.split = Some(self.guard_split);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The observer: plain counts for every warp, and more for the sampled ones.
+
+use lanes::Mask;
+use profile::Trace;
+use sim::{Access, Issue, Observer, WarpPlace};
+
+use super::idle::IdleLanes;
+use super::map::Mapper;
+use super::paths::WarpPaths;
+use super::plan::Plan;
+use super::sampling::Sampling;
+use super::tally::Tally;
+use super::trace::Tracer;
+
+pub(super) struct Watcher<'a> {
+    plan: &'a Plan,
+    sampling: &'a Sampling,
+    pub tally: Tally,
+    pub mapper: Option<Mapper>,
+    /// Each with its warp's idle slots.
+    pub traces: Vec<(WarpPlace, u64, Trace)>,
+    pub paths: Vec<WarpPaths>,
+}
+
+pub(super) struct Warp {
+    place: WarpPlace,
+    idle: IdleLanes,
+    /// Its cell of the grid map. This and the next two are kept only while there is a map.
+    cell: u32,
+    predicated_off: u64,
+    diverged: u64,
+    sample: Option<Box<Sample>>,
+}
+
+struct Sample {
+    tracer: Option<Tracer>,
+    paths: Option<WarpPaths>,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(plan: &'a Plan, sampling: &'a Sampling) -> Watcher<'a> {
+        Watcher {
+            plan,
+            sampling,
+            tally: Tally::new(plan),
+            mapper: sampling.pictures.then(|| Mapper::new(plan, sampling.warps())),
+            traces: Vec::new(),
+            paths: Vec::new(),
+        }
+    }
+
+    pub fn merge(mut self, other: Watcher) -> Watcher<'a> {
+        self.tally.merge(&other.tally);
+        if let (Some(own), Some(other)) = (&mut self.mapper, &other.mapper) {
+            own.merge(other);
+        }
+        self.traces.extend(other.traces);
+        self.paths.extend(other.paths);
+        self
+    }
+}
+
+impl Observer for Watcher<'_> {
+    type Warp = Warp;
+
+    fn start_warp(&mut self, place: WarpPlace, lanes: Mask) -> Warp {
+        let tracer = self.sampling.traces(place).then(Tracer::default);
+        let paths = self.sampling.follows(place).then(|| WarpPaths::new(self.plan, place, lanes));
+        let cell = self.mapper.as_ref().map_or(0, |own| own.cell_of(self.sampling.number(place)));
+        Warp {
+            place,
+            idle: IdleLanes::new(lanes),
+            cell,
+            predicated_off: 0,
+            diverged: 0,
+            sample: (tracer.is_some() || paths.is_some()).then(|| Box::new(Sample { tracer, paths })),
+        }
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, warp: &mut Warp, issue: &Issue) {
+        let Issue { active, on, jumped, .. } = *issue;
+        let run = &self.plan.runs[issue.run];
+        let threads = active.count_ones();
+        warp.idle.issue(active, run.len, &mut self.tally);
+
+        for (probe, &holds) in (run.first_probe as usize..).zip(issue.probes) {
+            let (lanes, split) = (holds.count_ones(), (holds != 0) & (holds != active));
+            let tally = &mut self.tally.probes[probe];
+            tally.lanes += u64::from(lanes);
+            tally.split += u64::from(split);
+            if let Some(mapper) = &mut self.mapper {
+                warp.predicated_off += u64::from(self.plan.probes[probe].guards * (threads - lanes));
+                mapper.mark_probe(probe, warp.cell, split);
+            }
+        }
+
+        let tally = &mut self.tally.runs[issue.run];
+        tally.issues += 1;
+        tally.threads += u64::from(threads);
+        tally.threads_on += u64::from(on.count_ones());
+        tally.jumps += u64::from(jumped != 0);
+        if issue.divergent_targets != 0 || (issue.exited && jumped != 0 && jumped != active) {
+            tally.diverged += 1;
+            tally.divergent_targets += u64::from(issue.divergent_targets);
+            warp.idle.split(issue.run as u32, &mut self.tally);
+            if let Some(mapper) = &mut self.mapper {
+                warp.diverged += 1;
+                mapper.mark_run(issue.run, warp.cell);
+            }
+        } else if run.flow.is_none() && on != active {
+            tally.guard_split += u64::from(on != 0);
+            warp.predicated_off += u64::from(threads - on.count_ones());
+        }
+
+        if let Some(sample) = &mut warp.sample {
+            if let Some(paths) = &mut sample.paths {
+                paths.issue(issue.run, active);
+            }
+            if let Some(tracer) = sample.tracer.as_mut().filter(|tracer| !tracer.is_full()) {
+                tracer.issue(self.plan, issue);
+            }
+        }
+    }
+
+    fn finish_warp(&mut self, mut warp: Warp) {
+        warp.idle.finish(&mut self.tally);
+        let idle = warp.idle.inactive + warp.predicated_off;
+        if let Some(mapper) = &mut self.mapper {
+            mapper.add_warp(warp.cell, warp.idle.executed, idle, warp.diverged);
+        }
+        let Some(sample) = warp.sample else { return };
+        if let Some(tracer) = sample.tracer {
+            let block = self.sampling.block_place(warp.place.block);
+            self.traces.push((warp.place, idle, tracer.finish(block, warp.place.warp)));
+        }
+        self.paths.extend(sample.paths.map(WarpPaths::finish));
+    }
+
+    fn watches_accesses(&self, warp: &Warp) -> bool {
+        let paths = warp.sample.as_ref().and_then(|sample| sample.paths.as_ref());
+        paths.is_some_and(WarpPaths::wants_accesses)
+    }
+
+    fn access(&mut self, warp: &mut Warp, access: &Access) {
+        if let Some(paths) = warp.sample.as_mut().and_then(|sample| sample.paths.as_mut()) {
+            paths.access(access);
+        }
+    }
+}
