@@ -18,7 +18,7 @@ pub trait Observer: Send {
     /// Not called for a warp that a fault cut short.
     fn finish_warp(&mut self, warp: Self::Warp);
 
-    /// Asked once for each warp. Accesses are slower to simulate while they are watched.
+    /// Asked for each warp until it says no. Accesses are slower to simulate while watched.
     fn watches_accesses(&self, _warp: &Self::Warp) -> bool {
         false
     }

@@ -106,9 +106,8 @@ fn is_library(path: &str) -> bool {
         "/site-packages/",
         "/dist-packages/",
     ];
-    let is_toolkit = |folder: &Path| {
-        folder.ends_with("include") && folder.join("cuda_runtime_api.h").is_file()
-    };
+    let is_toolkit =
+        |folder: &Path| folder.ends_with("include") && folder.join("cuda_runtime_api.h").is_file();
     ROOTS.iter().any(|root| path.starts_with(root))
         || FOLDERS.iter().any(|folder| path.contains(folder))
         || Path::new(path).ancestors().any(is_toolkit)

@@ -50,7 +50,12 @@ impl Collector {
     }
 
     /// Runs a launch of the program that this was made for.
-    pub fn launch(&mut self, simulator: &Simulator, program: &Program, launch: &sim::Launch) -> Collected {
+    pub fn launch(
+        &mut self,
+        simulator: &Simulator,
+        program: &Program,
+        launch: &sim::Launch,
+    ) -> Collected {
         let started = SystemTime::now();
         let (plan, grid, block) = (&self.plan, Dim3(launch.grid), Dim3(launch.block));
         let sampling = match self.depth {

@@ -86,7 +86,13 @@ impl WarpPaths {
 
     #[cold]
     fn first_visit(&mut self, run: usize) {
-        self.visits.push(Visits { run, issues: 0, by_lane: Lanes::splat(0), latest: 0, repeats: 0 });
+        self.visits.push(Visits {
+            run,
+            issues: 0,
+            by_lane: Lanes::splat(0),
+            latest: 0,
+            repeats: 0,
+        });
         self.slots[run] = self.visits.len() as u32;
     }
 

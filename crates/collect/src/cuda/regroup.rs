@@ -37,7 +37,11 @@ enum Excess {
     Factor(f64),
 }
 
-pub(super) fn estimate(plan: &Plan, sampling: &Sampling, warps: &mut [WarpPaths]) -> Option<Regrouping> {
+pub(super) fn estimate(
+    plan: &Plan,
+    sampling: &Sampling,
+    warps: &mut [WarpPaths],
+) -> Option<Regrouping> {
     warps.sort_by_key(|warp| sampling.number(warp.place));
     let (mut columns, table) = tabulate(plan, warps);
     if columns.is_empty() {
@@ -45,7 +49,8 @@ pub(super) fn estimate(plan: &Plan, sampling: &Sampling, warps: &mut [WarpPaths]
     }
     let places = warps.iter().flat_map(|warp| lanes_of(warp.lanes).map(move |lane| (warp, lane)));
     let rows = places.zip(table.chunks(columns.len()));
-    let threads: Vec<_> = rows.map(|((warp, lane), visits)| Thread { warp, lane, visits }).collect();
+    let threads: Vec<_> =
+        rows.map(|((warp, lane), visits)| Thread { warp, lane, visits }).collect();
     let mut order: Vec<_> = threads.iter().collect();
 
     let as_run: Vec<_> = order.chunk_by(|a, b| a.warp.place == b.warp.place).collect();

@@ -42,7 +42,8 @@ impl Tracer {
         match self.steps.last_mut() {
             _ if self.truncated => {}
             Some(last)
-                if (last.first + last.len, last.active, last.on) == (step.first, step.active, step.on) =>
+                if (last.first + last.len, last.active, last.on)
+                    == (step.first, step.active, step.on) =>
             {
                 last.len += 1;
             }

@@ -73,7 +73,8 @@ impl Observer for Watcher<'_> {
             cell,
             predicated_off: 0,
             diverged: 0,
-            sample: (tracer.is_some() || paths.is_some()).then(|| Box::new(Sample { tracer, paths })),
+            sample: (tracer.is_some() || paths.is_some())
+                .then(|| Box::new(Sample { tracer, paths })),
         }
     }
 
@@ -90,7 +91,8 @@ impl Observer for Watcher<'_> {
             tally.lanes += u64::from(lanes);
             tally.split += u64::from(split);
             if let Some(mapper) = &mut self.mapper {
-                warp.predicated_off += u64::from(self.plan.probes[probe].guards * (threads - lanes));
+                warp.predicated_off +=
+                    u64::from(self.plan.probes[probe].guards * (threads - lanes));
                 mapper.mark_probe(probe, warp.cell, split);
             }
         }

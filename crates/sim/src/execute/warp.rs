@@ -159,6 +159,9 @@ fn tell<O: Observer>(
     if let Some(accesses) = &mut state.accesses {
         std::hint::cold_path();
         accesses.drain(..).for_each(|access| observer.access(watch, &access));
+        if !observer.watches_accesses(watch) {
+            state.accesses = None;
+        }
     }
     observer.issue(watch, &Issue { probes: state.masks.probes(probes), ..issue });
 }
