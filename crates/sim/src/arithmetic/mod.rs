@@ -5,6 +5,7 @@
 
 mod add;
 mod bits;
+mod coefficients;
 mod compare;
 mod convert;
 mod double;

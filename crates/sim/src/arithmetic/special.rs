@@ -1,46 +1,199 @@
-//! The special function unit's approximations.
+//! `MUFU`, the special function unit. Its error is part of a program's results, and so of its
+//! branches, so this interpolates as the hardware does. Only `TANH` and the 16-bit forms are
+//! rounded from the true function instead, which is within their documented error.
 
-use std::f64::consts::TAU;
+use sass::Value;
 
+use super::coefficients::{EXPONENTIAL, LOGARITHM, RECIPROCAL, RECIPROCAL_ROOT, ROOT, SINE, Table};
 use super::convert::Float;
-use super::format::{Format, Rounding};
-use crate::decode::{Decoded, Decoder};
+use super::format::{Format, Rounding, low_bits, power_of_two};
+use super::marks::Sign;
+use super::single;
+use crate::decode::{Captured, Decoded, Decoder};
 
 pub(super) fn mufu(d: &mut Decoder) -> Decoded {
-    let to = d.destination::<u32>()?;
-    if let Some(function) =
-        d.choice::<fn(f64) -> f64>(&[("RCP64H", f64::recip), ("RSQ64H", |x| x.sqrt().recip())])
-    {
-        let source = d.marked_source()?;
-        let sign = super::marks::Sign::of(source, 1 << 31)?;
-        let high = match source.value {
-            sass::Value::Immediate(_) => d.bind_pair::<f64>(&source.value)?.high(),
-            _ => d.bind(&source.value)?,
-        };
-        d.map_singly(to, high, move |high| {
-            let flush = |x: f64| if x.is_subnormal() { 0f64.copysign(x) } else { x };
-            let result =
-                flush(function(flush(sign.apply_to_double(f64::from_bits(u64::from(high) << 32)))));
-            if result.is_nan() { 0x7fff_ffff } else { (result.to_bits() >> 32) as u32 }
-        });
-        return Ok(());
+    let format = d.choice(&[("F16", Format::F16), ("BF16", Format::BF16)]);
+    if d.modifier("TANH") {
+        return rounded(d, format.unwrap_or(Format::F32), false, f64::tanh);
     }
-    let function = d.required::<fn(f64) -> f64>(&[
-        ("RCP", f64::recip),
-        ("RSQ", |x| x.sqrt().recip()),
-        ("SQRT", f64::sqrt),
-        ("EX2", f64::exp2),
-        ("LG2", f64::log2),
-        ("SIN", |turns| (turns.fract() * TAU).sin()),
-        ("COS", |turns| (turns.fract() * TAU).cos()),
-        ("TANH", f64::tanh),
+    if let Some(format) = format {
+        d.required(&[("EX2", ())])?;
+        return rounded(d, format, format == Format::BF16, f64::exp2);
+    }
+    let decode = d.required::<fn(&mut Decoder) -> Decoded>(&[
+        ("RCP", |d| on_single(d, reciprocal)),
+        ("RSQ", |d| on_single(d, reciprocal_root)),
+        ("SQRT", |d| on_single(d, root)),
+        ("EX2", |d| on_single(d, exponential)),
+        ("LG2", |d| on_single(d, logarithm)),
+        ("SIN", |d| on_single(d, sine)),
+        ("COS", |d| on_single(d, cosine)),
+        ("RCP64H", |d| on_upper_word(d, reciprocal)),
+        ("RSQ64H", |d| on_upper_word(d, reciprocal_root)),
     ])?;
-    let format = d.choice(&[("F16", Format::F16), ("BF16", Format::BF16)]).unwrap_or(Format::F32);
-    let flush = format != Format::F16;
-    let (from, float) = Float::take(d, Some(format), flush)?;
+    decode(d)
+}
+
+fn on_single(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decoded {
+    let (to, from) = (d.destination::<u32>()?, d.real()?);
+    d.map(
+        to,
+        from,
+        #[inline(always)]
+        move |real| {
+            let truncated =
+                f64::from_bits(function(single::flush(real).into()).to_bits() & !0 << 29);
+            Format::F32.flush(single::result(truncated as f32))
+        },
+    );
+    Ok(())
+}
+
+/// From the upper word of a double to the upper word of another.
+fn on_upper_word(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decoded {
+    let (to, source) = (d.destination::<u32>()?, d.marked_source()?);
+    let sign = Sign::of(source, 1 << 31)?;
+    let from = match source.value {
+        Value::Register(_) | Value::Constant(_) => d.bind(&source.value)?,
+        _ => d.bind_pair::<f64>(&source.value)?.high(),
+    };
+    d.map(
+        to,
+        from,
+        #[inline(always)]
+        move |word| {
+            let flush =
+                |real: f64| if real.abs() < f64::MIN_POSITIVE { 0f64.copysign(real) } else { real };
+            let result =
+                flush(function(flush(sign.apply_to_double(f64::from_bits(u64::from(word) << 32)))));
+            if result.is_nan() { Format::F32.nan() } else { (result.to_bits() >> 32) as u32 }
+        },
+    );
+    Ok(())
+}
+
+fn rounded(d: &mut Decoder, format: Format, flush: bool, function: fn(f64) -> f64) -> Decoded {
+    let (to, (from, float)) = (d.destination::<u32>()?, Float::take(d, Some(format), flush)?);
     d.map_singly(to, from, move |bits| {
         let bits = format.encode(function(float.read(bits)), Rounding::Nearest);
         if flush { format.flush(bits) } else { bits }
     });
     Ok(())
+}
+
+/// The bits of a single's fraction.
+const FRACTION: u32 = (1 << 23) - 1;
+
+impl<const WORDS: usize> Table<WORDS> {
+    /// The low `bits` of `position` are the place within a segment, and the rest choose it.
+    #[inline(always)]
+    fn at(&self, position: u32, bits: u32) -> f64 {
+        let (first, x) =
+            ((position >> bits) as usize % (WORDS / 3) * 3, position & ((1 << bits) - 1));
+        let term = |index: usize, factor: u32| {
+            f64::from(self.coefficients[first + index]) * f64::from(factor as i32)
+        };
+        (term(0, 4096) + f64::from(self.bias) + term(1, x) + term(2, square(x << (17 - bits))))
+            * power_of_two(-self.scale)
+    }
+}
+
+/// `x² / 2¹⁹` for 17 bits, from a multiplier that lacks the partial products below that.
+#[inline(always)]
+fn square(x: u32) -> u32 {
+    let row = |bit: u32| {
+        if x >> bit & 1 == 0 { 0 } else { (2 * (x & ((1 << bit) - 1)) + (1 << bit)) >> (19 - bit) }
+    };
+    row(10) + row(11) + row(12) + row(13) + row(14) + row(15) + row(16)
+}
+
+#[inline(always)]
+fn exponent_and_fraction(real: f64) -> (i64, u32) {
+    ((real.abs().to_bits() >> 52) as i64 - 1023, (real.to_bits() >> 29) as u32 & FRACTION)
+}
+
+/// Roots take the exponent's lowest bit along with the fraction.
+#[inline(always)]
+fn half_exponent_and_position(real: f64) -> (i64, u32) {
+    let (exponent, fraction) = exponent_and_fraction(real);
+    (exponent >> 1, (exponent as u32 & 1) << 23 | fraction)
+}
+
+/// `value` for a positive finite number, and the other results by name.
+#[inline(always)]
+fn for_positive(real: f64, value: f64, at_zero: f64, at_infinity: f64) -> f64 {
+    let large = if real == f64::INFINITY { at_infinity } else { value };
+    let small = if real == 0.0 { at_zero } else { f64::NAN };
+    if real > 0.0 { large } else { small }
+}
+
+#[inline(always)]
+fn reciprocal(real: f64) -> f64 {
+    let (exponent, fraction) = exponent_and_fraction(real);
+    for_positive(
+        real.abs(),
+        RECIPROCAL.at(fraction, 16) * power_of_two(-exponent),
+        f64::INFINITY,
+        0.0,
+    )
+    .copysign(real)
+}
+
+#[inline(always)]
+fn reciprocal_root(real: f64) -> f64 {
+    let (exponent, position) = half_exponent_and_position(real);
+    let value = if position == 0 { 1.0 } else { RECIPROCAL_ROOT.at(position, 17) };
+    for_positive(real, value * power_of_two(-exponent), f64::INFINITY.copysign(real), 0.0)
+}
+
+#[inline(always)]
+fn root(real: f64) -> f64 {
+    let (exponent, position) = half_exponent_and_position(real);
+    for_positive(real, ROOT.at(position, 17) * power_of_two(exponent), real, real)
+}
+
+#[inline(always)]
+fn logarithm(real: f64) -> f64 {
+    let (exponent, fraction) = exponent_and_fraction(real);
+    // The sum has 36 bits after the point, and a negative one is in ones' complement.
+    let part = Rounding::Zero.to_whole(LOGARITHM.at(fraction, 17) * power_of_two(36));
+    let sum = f64::from(exponent as i32)
+        + (part + if exponent < 0 { 1.0 } else { 0.0 }) * power_of_two(-36);
+    for_positive(real, if real == 1.0 { 0.0 } else { sum }, f64::NEG_INFINITY, real)
+}
+
+#[inline(always)]
+fn exponential(real: f64) -> f64 {
+    let size = if real.abs() < 200.0 { real.abs() } else { 200.0 };
+    let fixed = low_bits(Rounding::Zero.to_whole(size * power_of_two(23)));
+    // Ones' complement again, except for whole numbers.
+    let fixed =
+        if real < 0.0 { (!fixed).wrapping_add((fixed & FRACTION == 0).into()) } else { fixed };
+    let value = EXPONENTIAL.at(fixed & FRACTION, 17) * power_of_two((fixed as i32 >> 23).into());
+    if real.is_nan() { real } else { value }
+}
+
+#[inline(always)]
+fn sine(turns: f64) -> f64 {
+    wave(turns.abs(), 0) * 1f64.copysign(turns)
+}
+
+#[inline(always)]
+fn cosine(turns: f64) -> f64 {
+    wave(turns.abs(), 1)
+}
+
+#[inline(always)]
+fn wave(turns: f64, quarters_ahead: u32) -> f64 {
+    let part = turns - Rounding::Zero.to_whole(turns);
+    let phase = low_bits(Rounding::Zero.to_whole(part * power_of_two(25)))
+        .wrapping_add(quarters_ahead << 23);
+    let value = SINE.at(if phase >> 23 & 1 == 0 { phase } else { !phase } & FRACTION, 17);
+    if part.is_nan() {
+        part
+    } else if phase >> 24 & 1 == 0 {
+        value
+    } else {
+        -value
+    }
 }
