@@ -32,7 +32,7 @@ pub struct Summary {
 }
 
 /// A predicate's definition, with the instructions that use it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conditional {
     /// The user's line that it is charged to. `None` without line information.
     pub position: Option<Position>,
@@ -63,13 +63,14 @@ pub struct Conditional {
 }
 
 /// What the compiler made of a conditional. Where several apply, the first counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fate {
     Branch,
     Exit,
     Predicated,
     Select,
     Removed,
+    #[default]
     Unknown,
 }
 
@@ -88,7 +89,7 @@ impl Fate {
 }
 
 /// What a conditional's outcome depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pattern {
     /// Nothing that differs between the lanes of a warp.
     Uniform,
@@ -96,6 +97,7 @@ pub enum Pattern {
     Data,
     /// It ends a loop.
     TripCount,
+    #[default]
     Unknown,
 }
 
@@ -159,7 +161,7 @@ impl Waste {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
     pub cycles: f64,
-    /// What limits it: "issue", or a pipe such as "double precision".
+    /// What limits it: "instruction issue", or a part such as "the double-precision pipe".
     pub limit: &'static str,
     /// Memory traffic would take longer than this, so the estimate does not apply.
     pub memory_bound: bool,

@@ -1,0 +1,189 @@
+//! What each instruction's result depends on: thread indices, loaded data or neither.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::{BitOr, BitOrAssign, Range};
+
+use sass::{Class, Instruction, Opcode, Operand, Predicate, Register};
+
+use super::Code;
+
+/// A set of the constants below. The empty set is a value that the whole grid shares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dependence(u8);
+
+impl Dependence {
+    /// `threadIdx.x`, or the lane.
+    pub const COLUMN: Dependence = Dependence(1);
+    /// `threadIdx.y` or `threadIdx.z`.
+    pub const ROW: Dependence = Dependence(2);
+    pub const BLOCK: Dependence = Dependence(4);
+    /// What lanes loaded from different places, or got from one another.
+    pub const DATA: Dependence = Dependence(8);
+    /// It passed through the stack or came from a caller.
+    pub const LOST: Dependence = Dependence(16);
+    pub const PER_LANE: Dependence = Dependence(1 | 2 | 8 | 16);
+
+    pub fn has_any(self, of: Dependence) -> bool {
+        self.0 & of.0 != 0
+    }
+}
+
+impl BitOr for Dependence {
+    type Output = Dependence;
+
+    fn bitor(self, other: Dependence) -> Dependence {
+        Dependence(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Dependence {
+    fn bitor_assign(&mut self, other: Dependence) {
+        self.0 |= other.0;
+    }
+}
+
+/// General and uniform registers, then both kinds of predicate.
+const PLACES: usize = 2 * 256 + 2 * 8;
+/// Where the calling convention passes arguments, and returns a result.
+const ARGUMENTS: Range<usize> = 4..12;
+const RESULT: Range<usize> = 4..6;
+
+type State = [Dependence; PLACES];
+
+/// An instruction, reduced to the flow of dependence through it.
+struct Transfer {
+    reads: Vec<usize>,
+    writes: Vec<usize>,
+    adds: Dependence,
+    /// What it writes is data if what it reads differs by lane.
+    loads: bool,
+}
+
+/// For each instruction.
+pub fn dependences(code: &Code) -> Vec<Dependence> {
+    let transfers: Vec<_> = (0..code.len()).map(|at| transfer(code, at)).collect();
+    let starts_block = |at: usize| match code.predecessors(at) {
+        &[only] => only + 1 != at || code.successors(only).len() > 1,
+        _ => true,
+    };
+    let mut waiting: BTreeSet<_> = (0..code.len()).filter(|&at| starts_block(at)).collect();
+    let entry_state = |at: usize| {
+        let is_called = at > 0 && code.function(at).start == at;
+        [if is_called { Dependence::LOST } else { Dependence::default() }; PLACES]
+    };
+    let mut states: HashMap<usize, State> =
+        waiting.iter().map(|&at| (at, entry_state(at))).collect();
+    let mut results = vec![Dependence::default(); code.len()];
+    while let Some(mut at) = waiting.pop_first() {
+        let mut state = states[&at];
+        loop {
+            results[at] = transfers[at].apply(&mut state);
+            match code.successors(at) {
+                &[next] if !starts_block(next) => at = next,
+                _ => break,
+            }
+        }
+        for next in code.successors(at) {
+            let Some(known) = states.get_mut(next) else { continue };
+            let before = *known;
+            known.iter_mut().zip(state).for_each(|(own, more)| *own |= more);
+            if *known != before {
+                waiting.insert(*next);
+            }
+        }
+    }
+    results
+}
+
+impl Transfer {
+    fn apply(&self, state: &mut State) -> Dependence {
+        let read = self.reads.iter().fold(Dependence::default(), |all, &place| all | state[place]);
+        let varies = read.has_any(Dependence::PER_LANE);
+        let result = self.adds | if self.loads && varies { Dependence::DATA } else { read };
+        for &place in &self.writes {
+            state[place] = result;
+        }
+        result
+    }
+}
+
+fn transfer(code: &Code, at: usize) -> Transfer {
+    let own = &code.instructions[at];
+    let mut reads = places(own.read_registers(), own.read_predicates());
+    let mut writes = places(own.written_registers(), own.written_predicates());
+    let mut adds = source_of(own);
+    if own.guard != Predicate::TRUE {
+        reads.extend(places(Vec::new(), vec![own.guard]));
+        // Where the guard is false, the old value stays.
+        reads.extend(&writes);
+    }
+    if let Some(callee) = code.callee(at) {
+        let body = &code.instructions[code.function(callee)];
+        adds = body.iter().fold(adds, |all, own| all | source_of_call(own));
+        if own.has_modifier("ABS") {
+            reads.extend(ARGUMENTS.take_while(|&register| reads_before_writing(body, register)));
+            writes.extend(RESULT);
+        } else {
+            // Within a section there is no convention: it may write whatever it likes.
+            writes.extend(body.iter().flat_map(|own| places(own.written_registers(), Vec::new())));
+            reads.extend(body.iter().flat_map(|own| places(own.read_registers(), Vec::new())));
+            for list in [&mut reads, &mut writes] {
+                list.sort_unstable();
+                list.dedup();
+            }
+        }
+    }
+    let loads = matches!(own.opcode.class(), Class::Load | Class::Constant | Class::Texture);
+    Transfer { reads, writes, adds, loads }
+}
+
+fn reads_before_writing(body: &[Instruction], register: usize) -> bool {
+    let register = Register::General(register as u8);
+    let first = body.iter().find_map(|own| {
+        let reads = own.read_registers().contains(&register);
+        (reads || own.written_registers().contains(&register)).then_some(reads)
+    });
+    first.unwrap_or(false)
+}
+
+/// What an instruction brings in, whatever its operands.
+fn source_of(instruction: &Instruction) -> Dependence {
+    let special = instruction.operands.iter().find_map(|operand| match operand {
+        Operand::Word(word) => word.strip_prefix("SR_"),
+        _ => None,
+    });
+    match (special, instruction.opcode) {
+        (Some("TID.Y" | "TID.Z"), _) => Dependence::ROW,
+        (Some(name), _) if name.starts_with("CTAID") => Dependence::BLOCK,
+        (Some(name), _)
+            if name.starts_with("TID") || name.ends_with("MASK") || name == "LANEID" =>
+        {
+            Dependence::COLUMN
+        }
+        (_, Opcode::LDL) => Dependence::LOST,
+        (_, opcode) if opcode.class() == Class::Atomic => Dependence::DATA,
+        _ => Dependence::default(),
+    }
+}
+
+/// The same for an instruction of a callee, which restores its caller's registers from the stack.
+fn source_of_call(instruction: &Instruction) -> Dependence {
+    match instruction.opcode {
+        Opcode::LDL => Dependence::default(),
+        Opcode::CALL => Dependence::LOST,
+        opcode if opcode.class() == Class::Load => Dependence::DATA,
+        _ => source_of(instruction),
+    }
+}
+
+fn places(registers: Vec<Register>, predicates: Vec<Predicate>) -> Vec<usize> {
+    let registers = registers.into_iter().filter_map(|register| match register {
+        Register::General(index) => Some(usize::from(index)),
+        Register::Uniform(index) => Some(256 + usize::from(index)),
+        Register::Zero => None,
+    });
+    let predicates = predicates.into_iter().filter(|own| !own.is_constant());
+    let place =
+        |own: Predicate| 2 * 256 + 8 * usize::from(own.uniform) + usize::from(own.index & 7);
+    registers.chain(predicates.map(place)).collect()
+}

@@ -1,0 +1,255 @@
+//! A kernel's SASS as a graph of instructions.
+
+mod dataflow;
+mod dependence;
+mod sites;
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use petgraph::algo::{dominators, kosaraju_scc};
+use petgraph::graph::{DiGraph, NodeIndex};
+use profile::Kernel;
+use sass::{Instruction, Opcode, Operand, Predicate, Value};
+
+pub use dependence::{Dependence, dependences};
+pub use sites::{Site, Use, find_sites};
+
+/// Instructions are known by their index in the kernel. A call's successor is the next
+/// instruction, so each function is a graph of its own.
+pub struct Code {
+    pub instructions: Vec<Instruction>,
+    successors: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<usize>>,
+    /// The first instruction of the function that each direct call enters.
+    callees: HashMap<usize, usize>,
+    /// The first instruction of each function, in order.
+    entries: Vec<usize>,
+    /// For each instruction, the first that all paths from it share.
+    joins: Vec<Option<usize>>,
+    in_cycle: Vec<bool>,
+    regions: Vec<OnceCell<Box<Region>>>,
+}
+
+/// What may run between a branch and the place where its ways meet again.
+pub struct Region {
+    /// For each successor of the branch, what it leads to, in order of instruction.
+    pub sides: Vec<Vec<usize>>,
+    /// All of those, in order.
+    pub members: Vec<usize>,
+    pub join: Option<usize>,
+}
+
+impl Region {
+    pub fn contains(&self, instruction: usize) -> bool {
+        self.members.binary_search(&instruction).is_ok()
+    }
+}
+
+impl Code {
+    pub fn new(kernel: &Kernel) -> Code {
+        let instructions: Vec<_> = kernel.instructions.iter().map(parse).collect();
+        let len = instructions.len();
+        let starts_section =
+            |&at: &usize| at == 0 || instructions[at].offset <= instructions[at - 1].offset;
+        let sections: Vec<_> = (0..len).filter(starts_section).collect();
+        let mut entries: Vec<_> = kernel.functions.iter().map(|own| own.first).collect();
+        entries.extend(&sections);
+        entries.sort_unstable();
+        entries.dedup();
+
+        let mut code = Code {
+            instructions,
+            successors: vec![Vec::new(); len],
+            predecessors: vec![Vec::new(); len],
+            callees: HashMap::new(),
+            entries,
+            joins: Vec::new(),
+            in_cycle: vec![false; len],
+            regions: (0..len).map(|_| OnceCell::new()).collect(),
+        };
+        code.connect(kernel, &sections);
+        code.connect_indirect_branches();
+        code.find_joins_and_cycles();
+        code
+    }
+
+    pub fn len(&self) -> usize {
+        self.instructions.len()
+    }
+
+    /// The next instruction comes first, if it is among them.
+    pub fn successors(&self, at: usize) -> &[usize] {
+        &self.successors[at]
+    }
+
+    pub fn predecessors(&self, at: usize) -> &[usize] {
+        &self.predecessors[at]
+    }
+
+    pub fn callee(&self, call: usize) -> Option<usize> {
+        self.callees.get(&call).copied()
+    }
+
+    /// The direct calls of the function that an instruction lies in, in order.
+    pub fn callers(&self, at: usize) -> Vec<usize> {
+        let entry = self.function(at).start;
+        let calls = self.callees.iter().filter(|(_, callee)| **callee == entry);
+        let mut callers: Vec<_> = calls.map(|(&call, _)| call).collect();
+        callers.sort_unstable();
+        callers
+    }
+
+    /// The instructions of the function that one lies in.
+    pub fn function(&self, at: usize) -> std::ops::Range<usize> {
+        range_around(&self.entries, at, self.len())
+    }
+
+    pub fn in_cycle(&self, at: usize) -> bool {
+        self.in_cycle[at]
+    }
+
+    pub fn region(&self, branch: usize) -> &Region {
+        self.regions[branch].get_or_init(|| {
+            let join = self.joins[branch];
+            let ways = self.successors[branch].iter();
+            let sides: Vec<_> = ways.map(|&first| self.reachable(first, join)).collect();
+            let mut members = sides.concat();
+            members.sort_unstable();
+            members.dedup();
+            Box::new(Region { sides, members, join })
+        })
+    }
+
+    /// Whether a flow instruction decides if a loop goes round again.
+    pub fn controls_loop(&self, at: usize) -> bool {
+        self.in_cycle[at]
+            && (self.instructions[at].opcode == Opcode::EXIT || {
+                let returns = |side: &Vec<usize>| side.binary_search(&at).is_ok();
+                let sides = &self.region(at).sides;
+                sides.iter().any(returns) && !sides.iter().all(returns)
+            })
+    }
+
+    /// In order of instruction, without `stop` and what lies only beyond it.
+    pub fn reachable(&self, first: usize, stop: Option<usize>) -> Vec<usize> {
+        let mut seen = HashSet::new();
+        let mut waiting = vec![first];
+        while let Some(at) = waiting.pop() {
+            if Some(at) != stop && seen.insert(at) {
+                waiting.extend(&self.successors[at]);
+            }
+        }
+        let mut reached: Vec<_> = seen.into_iter().collect();
+        reached.sort_unstable();
+        reached
+    }
+
+    fn link(&mut self, from: usize, to: usize) {
+        if !self.successors[from].contains(&to) {
+            self.successors[from].push(to);
+            self.predecessors[to].push(from);
+        }
+    }
+
+    fn connect(&mut self, kernel: &Kernel, sections: &[usize]) {
+        let named: HashMap<_, _> =
+            kernel.functions.iter().map(|own| (own.symbol.as_str(), own.first)).collect();
+        for at in 0..self.len() {
+            let own = &self.instructions[at];
+            let section = range_around(sections, at, self.len());
+            let at_offset = |offset| {
+                let within = &self.instructions[section.clone()];
+                Some(section.start + within.binary_search_by_key(&offset, |own| own.offset).ok()?)
+            };
+            let by_name = own.operands.iter().find_map(|operand| match operand {
+                Operand::Function(name) => named.get(name.as_str()).copied(),
+                _ => None,
+            });
+            let target = own.target().and_then(at_offset).or(by_name).filter(|_| !is_indirect(own));
+            // The compiler also uses `CALL` as a long jump.
+            let jumps = match own.opcode {
+                Opcode::CALL => target.is_some_and(|own| self.entries.binary_search(&own).is_err()),
+                opcode => matches!(opcode, Opcode::BRA | Opcode::JMP),
+            };
+            let leaves = jumps || (own.opcode.is_flow() && own.opcode != Opcode::CALL);
+            // `BRA.DIV` and its like have a condition that is not a predicate.
+            let may_stay = own.guard != Predicate::TRUE || (jumps && own.operands.len() > 1);
+            let calls = own.opcode == Opcode::CALL && !jumps;
+            if (!leaves || may_stay) && at + 1 < self.function(at).end {
+                self.link(at, at + 1);
+            }
+            match target {
+                Some(target) if jumps => self.link(at, target),
+                Some(target) if calls => drop(self.callees.insert(at, target)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Jump tables are data, so a `BRX` is taken to reach whatever nothing else does.
+    fn connect_indirect_branches(&mut self) {
+        let is_table_jump = |own: &Instruction| {
+            matches!(own.opcode, Opcode::BRX | Opcode::BRXU | Opcode::JMX | Opcode::JMXU)
+        };
+        let is_orphan = |&at: &usize| {
+            self.predecessors[at].is_empty() && self.instructions[at].opcode != Opcode::NOP
+        };
+        let mut links = Vec::new();
+        for jump in (0..self.len()).filter(|&at| is_table_jump(&self.instructions[at])) {
+            links.extend(self.function(jump).skip(1).filter(is_orphan).map(|to| (jump, to)));
+        }
+        for (jump, to) in links {
+            self.link(jump, to);
+        }
+    }
+
+    /// A guarded `EXIT` is no way out here: the lanes that stay still meet.
+    fn find_joins_and_cycles(&mut self) {
+        let mut backwards = DiGraph::<(), ()>::new();
+        let nodes: Vec<_> = (0..self.len()).map(|_| backwards.add_node(())).collect();
+        let end = backwards.add_node(());
+        for (at, successors) in self.successors.iter().enumerate() {
+            backwards.extend_with_edges(successors.iter().map(|&next| (nodes[next], nodes[at])));
+            if successors.is_empty() {
+                backwards.add_edge(end, nodes[at], ());
+            }
+        }
+        let after = dominators::simple_fast(&backwards, end);
+        let join = |&node| after.immediate_dominator(node).filter(|&own| own != end);
+        self.joins = nodes.iter().map(|node| join(node).map(NodeIndex::index)).collect();
+        for node in kosaraju_scc(&backwards).into_iter().filter(|own| own.len() > 1).flatten() {
+            self.in_cycle[node.index()] = true;
+        }
+    }
+}
+
+/// Whether a branch or call takes its target from a register.
+pub fn is_indirect(instruction: &Instruction) -> bool {
+    use Opcode::{BRX, BRXU, CALL, JMX, JMXU};
+    let through_register = matches!(
+        instruction.operands.first(),
+        Some(Operand::Value(source)) if matches!(source.value, Value::Register(_))
+    );
+    through_register && matches!(instruction.opcode, BRX | BRXU | CALL | JMX | JMXU)
+}
+
+/// The range from the last of `starts` that is not past `at`, to the next.
+fn range_around(starts: &[usize], at: usize, end: usize) -> std::ops::Range<usize> {
+    let after = starts.partition_point(|&start| start <= at);
+    starts[after - 1]..starts.get(after).copied().unwrap_or(end)
+}
+
+/// Text that cannot be read becomes an instruction that does nothing we know of.
+fn parse(stored: &profile::Instruction) -> Instruction {
+    let parsed = Instruction::parse(&stored.text).unwrap_or_else(|_| Instruction {
+        offset: 0,
+        guard: Predicate::TRUE,
+        opcode: Opcode::Unknown,
+        modifiers: Vec::new(),
+        operands: Vec::new(),
+        text: String::new(),
+        source: [].into(),
+    });
+    Instruction { offset: stored.offset, ..parsed }
+}

@@ -1,0 +1,79 @@
+//! Finds each predicate's definition and the instructions that it guards or steers.
+
+use std::collections::BTreeMap;
+
+use sass::{Instruction, Opcode, Operand, Predicate};
+
+use super::{Code, is_indirect};
+use crate::Fate;
+
+/// A conditional, as far as the code alone tells.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// `None` for a branch through a table or a pointer, and for a predicate that nothing sets.
+    pub definition: Option<usize>,
+    /// In order of instruction; never empty.
+    pub uses: Vec<Use>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    pub instruction: usize,
+    /// What this use alone would make the conditional.
+    pub fate: Fate,
+    pub negated: bool,
+    /// The instruction's counts of splits and its idle lanes are about this predicate. They are
+    /// not for the guard of a select, or for the second predicate of a branch.
+    pub counted: bool,
+}
+
+impl Site {
+    /// The instruction whose line places it.
+    pub fn anchor(&self, code: &Code) -> usize {
+        self.definition.map_or(self.uses[0].instruction, |own| code.comparison(own))
+    }
+
+    pub fn branches(&self) -> impl Iterator<Item = usize> {
+        self.uses.iter().filter(|own| own.fate == Fate::Branch).map(|own| own.instruction)
+    }
+}
+
+/// In order of definition.
+pub fn find_sites(code: &Code) -> Vec<Site> {
+    let mut sites = BTreeMap::new();
+    for (at, instruction) in code.instructions.iter().enumerate() {
+        for (position, (predicate, fate)) in predicates_of(instruction).into_iter().enumerate() {
+            let predicate = predicate.filter(|own| !own.is_constant());
+            let definition = predicate.and_then(|own| code.definition(at, own));
+            // `R2P` and a comparison's two results define several predicates at once.
+            let key = (definition.unwrap_or(at), definition.and(predicate).map(|own| own.index));
+            let negated = predicate.is_some_and(|own| own.negated);
+            let site = sites.entry(key).or_insert(Site { definition, uses: Vec::new() });
+            site.uses.push(Use { instruction: at, fate, negated, counted: position == 0 });
+        }
+    }
+    sites.into_values().collect()
+}
+
+/// What decides which lanes do what, the one that the counts are about first.
+fn predicates_of(instruction: &Instruction) -> Vec<(Option<Predicate>, Fate)> {
+    let opcode = instruction.opcode;
+    let guard = Some(instruction.guard).filter(|&own| own != Predicate::TRUE);
+    let operand = |own: Option<&Operand>| own?.predicate().filter(|own| !own.is_constant());
+    let mut found = Vec::new();
+    if opcode.is_flow() {
+        let fate =
+            if matches!(opcode, Opcode::EXIT | Opcode::KILL) { Fate::Exit } else { Fate::Branch };
+        if is_indirect(instruction) {
+            found.push((None, fate));
+        }
+        let second = operand(instruction.operands.first());
+        found.extend(guard.into_iter().chain(second).map(|own| (Some(own), fate)));
+    } else {
+        if matches!(opcode.lane_twin(), Opcode::SEL | Opcode::FSEL) {
+            found.extend(operand(instruction.operands.last()).map(|own| (Some(own), Fate::Select)));
+        }
+        found.extend(guard.map(|own| (Some(own), Fate::Predicated)));
+    }
+    found
+}

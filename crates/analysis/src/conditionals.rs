@@ -1,0 +1,287 @@
+//! Joins a kernel's conditionals with its counts.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use profile::{Construct, InstructionCounts, Position};
+
+use crate::code::{Code, Dependence, Site, Use};
+use crate::cost::Rewrite;
+use crate::source::{Evidence, Sources, Traceless};
+use crate::study::{Conditionals, Study};
+use crate::{Conditional, Fate, Pattern};
+
+/// One kernel with the counts of some of its launches.
+pub struct Counted<'a> {
+    pub sources: &'a Sources<'a>,
+    pub study: &'a Study<'a>,
+    pub known: &'a Conditionals,
+    pub counts: &'a [InstructionCounts],
+    /// For each instruction, the inactive slots that it caused.
+    pub inactive: &'a [u64],
+}
+
+/// A conditional that ran, with the site that it was made from, if any.
+pub struct Row {
+    pub conditional: Conditional,
+    pub site: Option<usize>,
+}
+
+impl Counted<'_> {
+    /// In order of file, line and site.
+    pub fn rows(&self) -> Vec<Row> {
+        let (numbers, mut used) = self.known.numbers();
+        let mut number = |known: Option<u32>, position| {
+            known.unwrap_or_else(|| {
+                let next = used.entry(position).or_default();
+                std::mem::replace(next, *next + 1)
+            })
+        };
+        let mut rows = Vec::new();
+        for index in 0..self.known.sites.len() {
+            if let Some(own) = self.of_site(index) {
+                let site = number(numbers[index], own.position);
+                rows.push(Row { conditional: Conditional { site, ..own }, site: Some(index) });
+            }
+        }
+        self.add_selects(&mut rows);
+        for (traceless, &known) in
+            self.known.traceless.iter().zip(&numbers[self.known.sites.len()..])
+        {
+            if let Some(own) = self.of_traceless(traceless) {
+                rows.push(Row {
+                    conditional: Conditional { site: number(known, own.position), ..own },
+                    site: None,
+                });
+            }
+        }
+        for own in self.unguarded_splits() {
+            rows.push(Row {
+                conditional: Conditional { site: number(None, own.position), ..own },
+                site: None,
+            });
+        }
+        let files = &self.sources.profile.files;
+        let key = |own: &Conditional| {
+            (own.position.map(|own| (&files[own.file].path, own.line)), own.site)
+        };
+        rows.sort_by(|a, b| key(&a.conditional).cmp(&key(&b.conditional)));
+        rows
+    }
+
+    fn code(&self) -> &Code {
+        &self.study.code
+    }
+
+    fn of_site(&self, index: usize) -> Option<Conditional> {
+        let (site, place) = (&self.known.sites[index], &self.known.places[index]);
+        let deciding = self.deciding_use(site)?;
+        let at = deciding.instruction;
+        let pattern = self.pattern(index, deciding);
+        Some(Conditional {
+            position: if place.in_callee {
+                self.calling_line(at).or(place.position)
+            } else {
+                place.position
+            },
+            chain: place.chain.clone(),
+            construct: place.construct,
+            inside: place.inside.clone(),
+            fate: deciding.fate,
+            definition: site.definition,
+            uses: site.uses.iter().map(|own| own.instruction).collect(),
+            evaluated: Some(self.counts[at].executed),
+            split: self.split_at(deciding),
+            wasted: site.uses.iter().map(|own| self.wasted_at(own)).sum(),
+            pattern,
+            never_ran: self.never_ran(site, deciding).filter(|_| pattern != Pattern::TripCount),
+            ..Conditional::default()
+        })
+    }
+
+    /// The use that gives the fate and the counts: of the first fate that ran, the most issued.
+    fn deciding_use(&self, site: &Site) -> Option<Use> {
+        let ran = site.uses.iter().copied().filter(|own| self.counts[own.instruction].executed > 0);
+        ran.min_by_key(|&own| {
+            (own.fate, Reverse((self.counts[own.instruction].executed, self.split_at(own))))
+        })
+    }
+
+    fn split_at(&self, own: Use) -> Option<u64> {
+        let counts = &self.counts[own.instruction];
+        let split = match own.fate {
+            Fate::Branch | Fate::Exit => counts.diverged,
+            _ => counts.split.filter(|_| own.counted),
+        };
+        // A GPU does not count these, but a guard that was always or never true did not split.
+        let is_guard = own.fate != Fate::Select
+            && self.code().instructions[own.instruction].guard != sass::Predicate::TRUE;
+        split.or((is_guard && [0, counts.threads].contains(&counts.threads_on)).then_some(0))
+    }
+
+    fn wasted_at(&self, own: &Use) -> u64 {
+        let counts = &self.counts[own.instruction];
+        match own.fate {
+            Fate::Branch | Fate::Exit if own.counted => self.inactive[own.instruction],
+            Fate::Predicated => counts.threads - counts.threads_on,
+            _ => 0,
+        }
+    }
+
+    fn pattern(&self, index: usize, deciding: Use) -> Pattern {
+        let dependence = self.known.dependences[index];
+        let steers = matches!(deciding.fate, Fate::Branch | Fate::Exit);
+        let construct = self.known.places[index].construct;
+        if construct == Some(Construct::Loop)
+            || (steers && self.code().controls_loop(deciding.instruction))
+        {
+            Pattern::TripCount
+        } else if dependence.has_any(Dependence::DATA) {
+            Pattern::Data
+        } else if dependence.has_any(Dependence::LOST) {
+            Pattern::Unknown
+        } else if dependence.has_any(Dependence::PER_LANE) {
+            Pattern::ThreadIndex
+        } else if self.split_at(deciding).is_some_and(|split| split > 0) {
+            // Lanes came to hold different values by taking different paths.
+            Pattern::Unknown
+        } else {
+            Pattern::Uniform
+        }
+    }
+
+    fn never_ran(&self, site: &Site, deciding: Use) -> Option<usize> {
+        let at = deciding.instruction;
+        let counts = &self.counts[at];
+        match deciding.fate {
+            Fate::Branch | Fate::Exit if site.definition.is_some() => {
+                let mut ways = self.code().successors(at).iter().copied();
+                let unused = ways.find(|&first| self.counts[first].executed == 0);
+                unused.or_else(|| self.never_on(site))
+            }
+            Fate::Predicated => self.never_on(site),
+            Fate::Select => {
+                counts.selected.is_some_and(|own| own == 0 || own == counts.threads).then_some(at)
+            }
+            _ => None,
+        }
+    }
+
+    /// The first of the instructions under one value of the predicate, if it never had that value.
+    fn never_on(&self, site: &Site) -> Option<usize> {
+        [false, true].into_iter().find_map(|negated| {
+            let side = || {
+                site.uses
+                    .iter()
+                    .filter(|own| own.fate == Fate::Predicated && own.negated == negated)
+            };
+            let unused = side().all(|own| self.counts[own.instruction].threads_on == 0);
+            side().next().filter(|_| unused).map(|own| own.instruction)
+        })
+    }
+
+    /// The user's line that calls an instruction's function most often, through any others.
+    fn calling_line(&self, mut at: usize) -> Option<Position> {
+        const MAX_CALL_DEPTH: usize = 64;
+        (0..MAX_CALL_DEPTH).find_map(|_| {
+            let callers = self.code().callers(at).into_iter().rev();
+            let outside = callers.filter(|call| !self.code().function(at).contains(call));
+            at = outside.max_by_key(|&call| self.counts[call].executed)?;
+            let chain = &self.study.kernel.instructions[at].source;
+            self.sources
+                .profile
+                .user_position(chain)
+                .filter(|_| !crate::source::is_routine(self.study.kernel, at))
+        })
+    }
+
+    /// The copies of one line are rewritten together, so they share one estimate.
+    fn add_selects(&self, rows: &mut [Row]) {
+        let mut groups: HashMap<_, Vec<(usize, &Rewrite)>> = HashMap::new();
+        for (row, own) in
+            rows.iter().enumerate().filter(|(_, own)| own.conditional.fate == Fate::Branch)
+        {
+            if let Some(rewrite) = own.site.and_then(|site| self.known.rewrite(self.study, site)) {
+                groups.entry(own.conditional.position.ok_or(row)).or_default().push((row, rewrite));
+            }
+        }
+        if groups.is_empty() {
+            return;
+        }
+        let now = self.study.model.demand(self.counts.iter().enumerate());
+        for members in groups.into_values() {
+            let all = || members.iter().map(|(_, rewrite)| *rewrite);
+            let outermost: Vec<_> =
+                all().filter(|own| !all().any(|other| other.covers(own.branch()))).collect();
+            let estimate =
+                Rewrite::estimate(&outermost, self.code(), &self.study.model, self.counts, now);
+            for (row, _) in members {
+                rows[row].conditional.as_select = Some(estimate);
+            }
+        }
+    }
+
+    fn of_traceless(&self, traceless: &Traceless) -> Option<Conditional> {
+        let &witness = traceless.witnesses.iter().find(|&&at| self.counts[at].executed > 0)?;
+        let evaluated = Some(self.counts[witness].executed);
+        let own = Conditional {
+            position: Some(traceless.position),
+            chain: vec![traceless.position],
+            construct: Some(traceless.construct),
+            ..Conditional::default()
+        };
+        Some(match traceless.evidence {
+            Evidence::Feeds(site) | Evidence::Shares(site) => {
+                let shared = self.of_site(site)?;
+                let split =
+                    shared.split.filter(|_| matches!(traceless.evidence, Evidence::Shares(_)));
+                let definition = Some(witness);
+                Conditional {
+                    fate: shared.fate,
+                    pattern: shared.pattern,
+                    definition,
+                    evaluated,
+                    split,
+                    ..own
+                }
+            }
+            Evidence::Computed => {
+                Conditional { fate: Fate::Select, uses: vec![witness], evaluated, ..own }
+            }
+            Evidence::Only(Fate::Removed) => Conditional {
+                fate: Fate::Removed,
+                evaluated: Some(0),
+                split: Some(0),
+                pattern: Pattern::Uniform,
+                ..own
+            },
+            Evidence::Only(fate) => Conditional { fate, ..own },
+        })
+    }
+
+    /// Flow control at which lanes parted with no predicate, as at a return to different callers.
+    fn unguarded_splits(&self) -> Vec<Conditional> {
+        let uses = self.known.sites.iter().flat_map(|site| &site.uses);
+        let mut claimed = vec![false; self.counts.len()];
+        uses.for_each(|own| claimed[own.instruction] = true);
+        let unclaimed = (0..self.counts.len()).filter(|&at| !claimed[at] && self.inactive[at] > 0);
+        let each = unclaimed.map(|at| {
+            let chain = self.study.kernel.instructions[at].source.clone();
+            Conditional {
+                position: self
+                    .sources
+                    .profile
+                    .user_position(&chain)
+                    .or_else(|| self.calling_line(at)),
+                chain,
+                fate: Fate::Branch,
+                uses: vec![at],
+                evaluated: Some(self.counts[at].executed),
+                split: self.counts[at].diverged,
+                wasted: self.inactive[at],
+                ..Conditional::default()
+            }
+        });
+        each.collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! What one issue of an instruction asks of its scheduler's parts.
+//!
+//! The figures are cycles, measured on an H200 with `benchmarks/cost/pipes.cu`.
+
+use std::ops::{Add, Mul};
+
+use sass::{Class, Instruction, Opcode, Operand, Register, Value};
+
+use super::Gpu;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    Issue,
+    EvenBank,
+    OddBank,
+    Alu,
+    Multiplier,
+    Double,
+    Special,
+    LoadStore,
+    Branch,
+    Tensor,
+}
+
+impl Resource {
+    pub const ALL: [Resource; 10] = {
+        use Resource::*;
+        [Issue, EvenBank, OddBank, Alu, Multiplier, Double, Special, LoadStore, Branch, Tensor]
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Resource::Issue => "instruction issue",
+            Resource::EvenBank | Resource::OddBank => "register reads",
+            Resource::Alu => "the integer and logic pipe",
+            Resource::Multiplier => "the multiply pipe",
+            Resource::Double => "the double-precision pipe",
+            Resource::Special => "the special-function pipe",
+            Resource::LoadStore => "the load and store pipe",
+            Resource::Branch => "the branch unit",
+            Resource::Tensor => "the tensor cores",
+        }
+    }
+}
+
+/// Cycles of each [`Resource`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Demand([f64; Resource::ALL.len()]);
+
+impl Demand {
+    /// `before` is the instruction before it, whose operands it may reuse.
+    pub fn of(instruction: &Instruction, before: Option<&Instruction>, gpu: Gpu) -> Demand {
+        let mut demand = Demand::of_pipe(Resource::Issue, 1.0);
+        if let Some((pipe, cycles)) = pipe_of(instruction, gpu) {
+            demand.0[pipe as usize] += cycles;
+        }
+        for register in registers_fetched(instruction, before) {
+            let bank = if register % 2 == 0 { Resource::EvenBank } else { Resource::OddBank };
+            demand.0[bank as usize] += 1.0;
+        }
+        demand
+    }
+
+    /// A `SEL` between two registers.
+    pub fn of_select() -> Demand {
+        [
+            (Resource::Issue, 1.0),
+            (Resource::Alu, 2.0),
+            (Resource::EvenBank, 1.0),
+            (Resource::OddBank, 1.0),
+        ]
+        .into_iter()
+        .fold(Demand::default(), |sum, (pipe, cycles)| sum + Demand::of_pipe(pipe, cycles))
+    }
+
+    fn of_pipe(pipe: Resource, cycles: f64) -> Demand {
+        let mut demand = Demand::default();
+        demand.0[pipe as usize] = cycles;
+        demand
+    }
+
+    pub fn on(&self, resource: Resource) -> f64 {
+        self.0[resource as usize]
+    }
+}
+
+impl Add for Demand {
+    type Output = Demand;
+
+    fn add(self, other: Demand) -> Demand {
+        Demand(std::array::from_fn(|index| self.0[index] + other.0[index]))
+    }
+}
+
+impl Mul<f64> for Demand {
+    type Output = Demand;
+
+    fn mul(self, times: f64) -> Demand {
+        Demand(self.0.map(|cycles| cycles * times))
+    }
+}
+
+fn pipe_of(instruction: &Instruction, gpu: Gpu) -> Option<(Resource, f64)> {
+    let has = |modifier| instruction.has_modifier(modifier);
+    Some(match (instruction.opcode, instruction.opcode.class()) {
+        (Opcode::IMAD, _) if has("WIDE") || has("HI") => (Resource::Multiplier, 4.0),
+        (Opcode::IMAD | Opcode::IMUL | Opcode::IDP | Opcode::VIADD, _) => {
+            (Resource::Multiplier, 2.0)
+        }
+        (Opcode::VOTE, _) | (_, Class::Alu) => (Resource::Alu, 2.0),
+        (_, Class::Fma) if gpu.one_float_pipe => (Resource::Multiplier, 2.0),
+        // It borrows the tensor cores' adders.
+        (_, Class::Half) if has("MMA") => return None,
+        (_, Class::Half) => (Resource::Multiplier, 2.0),
+        (_, Class::Double) => (Resource::Double, gpu.double_cycles),
+        (Opcode::F2F | Opcode::F2I | Opcode::I2F | Opcode::FRND, _)
+            if has("F64") && gpu.double_cycles > 8.0 =>
+        {
+            (Resource::Double, gpu.double_cycles)
+        }
+        (Opcode::REDUX, _) | (_, Class::Special) => (Resource::Special, 8.0),
+        (Opcode::BAR, _) => (Resource::Branch, 8.0),
+        (_, Class::Flow | Class::Convergence) => (Resource::Branch, 2.0),
+        (_, Class::Load | Class::Store | Class::Atomic | Class::Warp) => {
+            let words = if has("128") {
+                4.0
+            } else if has("64") {
+                2.0
+            } else {
+                1.0
+            };
+            (Resource::LoadStore, 4.0 * words)
+        }
+        // These two are from NVIDIA's published rates, not measured.
+        (_, Class::Texture) => (Resource::LoadStore, 32.0),
+        (_, Class::Tensor) => (Resource::Tensor, 16.0),
+        _ => return None,
+    })
+}
+
+/// The register file has two banks, each of which gives one operand a cycle. An operand that the
+/// instruction before marked `.reuse`, in the same place, is not fetched again.
+fn registers_fetched(instruction: &Instruction, before: Option<&Instruction>) -> Vec<u8> {
+    let general = |operand: &Operand| match operand {
+        Operand::Value(source) => match source.value {
+            Value::Register(Register::General(index)) => Some((index, source.reuse)),
+            _ => None,
+        },
+        _ => None,
+    };
+    let kept = |slot: usize| before.and_then(|own| general(own.sources().get(slot)?));
+    let sources = instruction.sources().iter().enumerate();
+    let operands = sources.filter_map(|(slot, own)| Some((slot, general(own)?.0)));
+    let mut fetched: Vec<_> = operands
+        .filter(|&(slot, index)| kept(slot) != Some((index, true)))
+        .map(|(_, index)| index)
+        .collect();
+    if instruction.opcode.class() == Class::Double {
+        fetched.extend(fetched.clone().into_iter().map(|low| low.wrapping_add(1)));
+    }
+    fetched.sort_unstable();
+    fetched.dedup();
+    fetched
+}

@@ -1,0 +1,223 @@
+//! What a kernel would cost if a branch computed both sides and selected one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use profile::InstructionCounts;
+use sass::{Class, Opcode, Predicate, Register};
+
+use super::{Demand, Model};
+use crate::AsSelect;
+use crate::code::Code;
+
+/// How far before a branch the `BSSY` that names its join may be.
+const BSSY_DISTANCE: usize = 32;
+const BISECTIONS: usize = 20;
+
+/// One branch made into a select, as far as the code alone tells.
+pub struct Rewrite {
+    branch: usize,
+    join: usize,
+    /// Each instruction of the sides, with what it becomes.
+    members: Vec<(usize, Role)>,
+    /// The `BSSY` and `BSYNC` that only this branch needs.
+    convergence: Vec<usize>,
+    selects: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It runs at every evaluation.
+    Always,
+    Dropped,
+    /// It stays under another branch.
+    Under {
+        branch: usize,
+        is_library: bool,
+    },
+}
+
+impl Rewrite {
+    /// `None` where it is unsafe. `flattened` holds for the other branches of the same test, and
+    /// `is_library` for those of division and the math library, whose slow paths are harmless.
+    pub fn new(
+        code: &Code,
+        branch: usize,
+        flattened: impl Fn(usize) -> bool,
+        is_library: impl Fn(usize) -> bool,
+    ) -> Option<Rewrite> {
+        let region = code.region(branch);
+        let join = region.join.filter(|_| region.sides.len() == 2 && !region.contains(branch))?;
+        let mut roles: BTreeMap<_, _> =
+            region.members.iter().map(|&at| (at, Role::Always)).collect();
+        let mut nested: Vec<_> =
+            region.members.iter().copied().filter(|&at| code.successors(at).len() > 1).collect();
+        nested.retain(|&at| !flattened(at) || is_library(at));
+        // The outermost comes last, and so has the last word.
+        nested.sort_by_key(|&at| code.region(at).members.len());
+        let mut harmless = BTreeSet::new();
+        for &inner in &nested {
+            let role = Role::Under { branch: inner, is_library: is_library(inner) };
+            for at in &code.region(inner).members {
+                roles.entry(*at).and_modify(|own| *own = role);
+            }
+            if is_library(inner) {
+                harmless.extend(code.region(inner).members.iter().copied());
+            }
+        }
+        // A loop may not end for the lanes that now skip it.
+        let is_safe = |&at: &usize| {
+            let loops = code.successors(at).len() > 1 && code.region(at).contains(at);
+            harmless.contains(&at) || (!loops && may_run_always(code, at, &is_library))
+        };
+        if !region.members.iter().all(is_safe) {
+            return None;
+        }
+        for (&at, role) in roles.iter_mut().filter(|(_, role)| **role == Role::Always) {
+            let own = &code.instructions[at];
+            let is_jump = own.opcode == Opcode::BRA && code.successors(at).len() == 1;
+            if is_jump || (flattened(at) && !is_library(at)) || own.opcode == Opcode::BREAK {
+                *role = Role::Dropped;
+            }
+        }
+        let written =
+            region.members.iter().flat_map(|&at| code.instructions[at].written_registers());
+        let written: BTreeSet<_> = written
+            .filter_map(|own| if let Register::General(index) = own { Some(index) } else { None })
+            .collect();
+        let selects =
+            written.into_iter().filter(|&own| code.is_live(join, Register::General(own))).count();
+        let convergence = convergence_of(code, branch, join);
+        Some(Rewrite { branch, join, members: roles.into_iter().collect(), convergence, selects })
+    }
+
+    pub fn branch(&self) -> usize {
+        self.branch
+    }
+
+    pub fn covers(&self, instruction: usize) -> bool {
+        self.members.binary_search_by_key(&instruction, |(at, _)| *at).is_ok()
+    }
+
+    /// The estimate for making all of `rewrites` at once. `now` is the whole kernel's demand.
+    pub fn estimate(
+        rewrites: &[&Rewrite],
+        code: &Code,
+        model: &Model,
+        counts: &[InstructionCounts],
+        now: Demand,
+    ) -> AsSelect {
+        let total = |part: &dyn Fn(&Rewrite) -> Demand| {
+            rewrites.iter().fold(now, |sum, own| sum + own.as_run(model, counts) * -1.0 + part(own))
+        };
+        let as_select = model.cycles(total(&|own| own.as_select(model, counts)));
+        let [split, agreed] =
+            [false, true].map(|agree| total(&|own| own.as_branch(code, model, counts, agree)));
+        let branch_wins =
+            |share: f64| model.cycles(split * (1.0 - share) + agreed * share) < as_select;
+        let break_even = (!branch_wins(0.0) && branch_wins(1.0)).then(|| {
+            let halve = |(low, high): (f64, f64), _| {
+                let middle = low.midpoint(high);
+                if branch_wins(middle) { (low, middle) } else { (middle, high) }
+            };
+            (0..BISECTIONS).fold((0.0, 1.0), halve).1
+        });
+        AsSelect { speedup: model.cycles(now) / as_select, break_even }
+    }
+
+    /// The instructions that the rewrite replaces.
+    fn replaced(&self) -> impl Iterator<Item = usize> {
+        self.members
+            .iter()
+            .map(|(at, _)| *at)
+            .chain([self.branch])
+            .chain(self.convergence.iter().copied())
+    }
+
+    fn as_run(&self, model: &Model, counts: &[InstructionCounts]) -> Demand {
+        model.demand(self.replaced().map(|at| (at, &counts[at])))
+    }
+
+    /// How often a member would be issued if its side ran at every evaluation.
+    fn issues_if_always(&self, at: usize, role: Role, counts: &[InstructionCounts]) -> f64 {
+        let evaluated = counts[self.branch].executed as f64;
+        match role {
+            Role::Under { branch, .. } if counts[branch].executed > 0 => {
+                evaluated * counts[at].executed as f64 / counts[branch].executed as f64
+            }
+            Role::Under { is_library: true, .. } => 0.0,
+            _ => evaluated,
+        }
+    }
+
+    fn as_select(&self, model: &Model, counts: &[InstructionCounts]) -> Demand {
+        let selects =
+            Demand::of_select() * (self.selects as f64 * counts[self.branch].executed as f64);
+        let kept = self.members.iter().filter(|(_, role)| *role != Role::Dropped);
+        kept.fold(selects, |sum, &(at, role)| {
+            sum + model.demands[at] * self.issues_if_always(at, role, counts)
+        })
+    }
+
+    /// The branch as it is, if every warp agreed or every warp split.
+    fn as_branch(
+        &self,
+        code: &Code,
+        model: &Model,
+        counts: &[InstructionCounts],
+        agree: bool,
+    ) -> Demand {
+        let own = &counts[self.branch];
+        let evaluated = own.executed as f64;
+        let jumping = own.threads_on as f64 / own.threads.max(1) as f64;
+        let sides = &code.region(self.branch).sides;
+        let mut demand = model.demands[self.branch] * evaluated;
+        for &at in &self.convergence {
+            let arrivals = if at == self.join && !agree { 2.0 } else { 1.0 };
+            demand = demand + model.demands[at] * (evaluated * arrivals);
+        }
+        self.members.iter().fold(demand, |sum, &(at, role)| {
+            let shares = [1.0 - jumping, jumping].into_iter().zip(sides);
+            let share = shares
+                .filter(|(_, side)| side.binary_search(&at).is_ok())
+                .map(|(own, _)| own)
+                .sum();
+            sum + model.demands[at]
+                * (self.issues_if_always(at, role, counts) * if agree { share } else { 1.0 })
+        })
+    }
+}
+
+/// Whether lanes that would have skipped an instruction can run it without harm.
+fn may_run_always(code: &Code, at: usize, is_library: impl Fn(usize) -> bool) -> bool {
+    let own = &code.instructions[at];
+    match (own.opcode, own.opcode.class()) {
+        (Opcode::CALL, _) => code.callee(at).is_some_and(is_library),
+        (Opcode::BRA, _) => true,
+        (Opcode::WARPSYNC | Opcode::BPT | Opcode::VOTEU | Opcode::Unknown, _) => false,
+        // An index that the test guards may run past the end of a constant array.
+        (_, Class::Constant) => own.read_registers().is_empty(),
+        (_, class) => !matches!(
+            class,
+            Class::Flow
+                | Class::Load
+                | Class::Store
+                | Class::Atomic
+                | Class::Texture
+                | Class::Warp
+                | Class::Tensor
+                | Class::Synchronization
+        ),
+    }
+}
+
+fn convergence_of(code: &Code, branch: usize, join: usize) -> Vec<usize> {
+    let sync = &code.instructions[join];
+    let earlier = (0..branch).rev().take(BSSY_DISTANCE);
+    let mut straight = earlier.take_while(|&at| !code.instructions[at].opcode.is_flow());
+    let opens = |&at: &usize| {
+        let own = &code.instructions[at];
+        own.opcode == Opcode::BSSY && own.operands.first() == sync.operands.first()
+    };
+    let is_sync = sync.opcode == Opcode::BSYNC && sync.guard == Predicate::TRUE;
+    straight.find(opens).filter(|_| is_sync).map_or(Vec::new(), |start| vec![start, join])
+}

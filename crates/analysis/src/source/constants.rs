@@ -1,0 +1,143 @@
+//! Which names the compiler knows the value of, so that a test on them surely costs nothing.
+
+use tree_sitter::Node;
+
+/// An expression with more nodes than this is not called constant.
+const MAX_NODES: usize = 200;
+
+/// The names in scope during a walk of the tree, innermost last, each with whether it is constant.
+pub struct Constants<'a> {
+    text: &'a str,
+    names: Vec<(&'a str, bool)>,
+}
+
+impl<'a> Constants<'a> {
+    pub fn new(text: &'a str) -> Constants<'a> {
+        Constants { text, names: Vec::new() }
+    }
+
+    /// Notes what `node` declares. Pass the result to [`Constants::leave`].
+    pub fn enter(&mut self, node: Node) -> usize {
+        let known = self.names.len();
+        let field = |name| node.child_by_field_name(name);
+        match node.kind() {
+            "preproc_def" => {
+                let body = field("value").map_or("", |own| self.text_of(own));
+                let mut words =
+                    body.split(|own: char| !own.is_alphanumeric() && !"_.".contains(own));
+                let constant = words.all(|word| {
+                    !word.starts_with(|own: char| own.is_alphabetic() || own == '_')
+                        || self.is_known(word)
+                });
+                self.declare(field("name"), constant);
+            }
+            "enumerator" => self.declare(field("name"), true),
+            "parameter_declaration" | "optional_parameter_declaration" => {
+                let of_template =
+                    node.parent().is_some_and(|own| own.kind() == "template_parameter_list");
+                self.declare(field("declarator"), of_template);
+            }
+            "declaration" => self.declare_variables(node),
+            // The counter of a loop with constant bounds is constant in each unrolled copy.
+            "for_statement" => {
+                let counter =
+                    field("initializer").and_then(|own| own.child_by_field_name("declarator"));
+                if let Some(counter) = counter {
+                    let starts_known = counter
+                        .child_by_field_name("value")
+                        .is_some_and(|own| self.is_constant(own));
+                    self.declare(counter.child_by_field_name("declarator"), starts_known);
+                    let mut parts = [field("condition"), field("update")].into_iter();
+                    let bounded = parts.all(|part| part.is_some_and(|own| self.is_constant(own)));
+                    self.declare(
+                        counter.child_by_field_name("declarator"),
+                        starts_known && bounded,
+                    );
+                }
+            }
+            _ => {}
+        }
+        known
+    }
+
+    pub fn leave(&mut self, node: Node, known: usize) {
+        const SCOPES: [&str; 5] = [
+            "compound_statement",
+            "for_statement",
+            "function_definition",
+            "lambda_expression",
+            "template_declaration",
+        ];
+        if SCOPES.contains(&node.kind()) {
+            self.names.truncate(known);
+        }
+    }
+
+    /// Whether the outcome of a conditional is known when it is compiled.
+    pub fn decides(&self, conditional: Node) -> bool {
+        let is_constexpr = conditional.child(1).is_some_and(|own| own.kind() == "constexpr");
+        let test = match conditional.kind() {
+            "binary_expression" => Some(conditional),
+            _ => conditional.child_by_field_name("condition"),
+        };
+        is_constexpr || test.is_some_and(|own| self.is_constant(own))
+    }
+
+    fn declare_variables(&mut self, declaration: Node) {
+        if declaration.parent().is_some_and(|own| own.kind() == "for_statement") {
+            return;
+        }
+        let parts: Vec<_> = declaration.named_children(&mut declaration.walk()).collect();
+        let says = |word| {
+            parts.iter().any(|&own| own.kind() == "type_qualifier" && self.text_of(own) == word)
+        };
+        let (is_constexpr, is_const) = (says("constexpr"), says("const"));
+        for declarator in declaration.children_by_field_name("declarator", &mut declaration.walk())
+        {
+            let value = declarator.child_by_field_name("value");
+            let constant =
+                is_constexpr || (is_const && value.is_some_and(|own| self.is_constant(own)));
+            self.declare(Some(declarator), constant);
+        }
+    }
+
+    fn declare(&mut self, mut declarator: Option<Node>, constant: bool) {
+        while let Some(node) = declarator {
+            if node.kind() == "identifier" {
+                return self.names.push((self.text_of(node), constant));
+            }
+            declarator = node.child_by_field_name("declarator").or(node.named_child(0));
+        }
+    }
+
+    fn is_known(&self, name: &str) -> bool {
+        self.names.iter().rfind(|(own, _)| *own == name).is_some_and(|(_, constant)| *constant)
+    }
+
+    fn is_constant(&self, expression: Node) -> bool {
+        let mut waiting = vec![expression];
+        for _ in 0..MAX_NODES {
+            let Some(node) = waiting.pop() else { return true };
+            match node.kind() {
+                "number_literal" | "char_literal" | "true" | "false" | "sizeof_expression"
+                | "comment" => {}
+                "identifier" if self.is_known(self.text_of(node)) => {}
+                "binary_expression"
+                | "unary_expression"
+                | "parenthesized_expression"
+                | "condition_clause"
+                | "conditional_expression"
+                | "update_expression"
+                | "assignment_expression" => {
+                    waiting.extend(node.named_children(&mut node.walk()));
+                }
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    fn text_of(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+}
