@@ -3,4 +3,4 @@
 
 mod cuda;
 
-pub use cuda::{Collected, Collector, Depth, Sources};
+pub use cuda::{Collected, Collector, Depth, Sources, is_library, read_source};

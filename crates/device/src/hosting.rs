@@ -3,14 +3,11 @@
 //! Settings go down in one environment variable. Everything that comes back is a file in the
 //! journal folder, so that it outlives a process that crashes.
 
-use std::collections::HashSet;
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-const NOTICES: &str = "notices";
 const STOPPED: &str = "stopped";
 const PROGRESS_EXTENSION: &str = "progress";
 
@@ -60,38 +57,6 @@ impl Settings {
     pub fn from_environment() -> Option<Settings> {
         serde_json::from_str(&std::env::var(Settings::VARIABLE).ok()?).ok()
     }
-}
-
-/// A fault, refusal or warning, worded for the user.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Notice {
-    pub severity: Severity,
-    /// A headline, then any details on indented lines.
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Severity {
-    Warning,
-    /// The run has failed, whatever status the program exits with.
-    Error,
-}
-
-impl Notice {
-    pub(crate) fn append_to(&self, journal: &Path) -> io::Result<()> {
-        let line = serde_json::to_string(self)? + "\n";
-        // One write to a file opened for appending does not mingle with another process's.
-        let mut file = OpenOptions::new().create(true).append(true).open(journal.join(NOTICES))?;
-        file.write_all(line.as_bytes())
-    }
-}
-
-/// The notices of all processes, in order and without repeats.
-pub fn notices(journal: &Path) -> Vec<Notice> {
-    let lines = fs::read_to_string(journal.join(NOTICES)).unwrap_or_default();
-    let mut seen = HashSet::new();
-    let distinct = lines.lines().filter(|line| seen.insert(*line));
-    distinct.filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 /// Whether a process was ended because the chosen launches were done.

@@ -3,7 +3,24 @@
 
 #![forbid(unsafe_code)]
 
+mod code;
 pub mod cubin;
+mod device;
+mod error;
+mod fault;
+pub mod gpu;
 pub mod hosting;
+mod kernel;
+mod module;
+mod progress;
+mod selection;
+mod services;
 
+pub use code::{demangle, sections_of};
+pub use device::Device;
+pub use error::{Error, FaultKind, Result};
+pub use gpu::Gpu;
 pub use hosting::{Filter, Options, Settings};
+pub use kernel::{Kernel, Misfit, Shape};
+pub use module::{Module, Variable};
+pub use services::Output;

@@ -22,7 +22,7 @@ mod state;
 pub use execute::Simulator;
 pub use external::{Call, Externals};
 pub use fault::{AccessKind, BadAccess, Fault, FaultKind, Problem, Space, Wait, Waiter};
-pub use lanes::{Mask, Path};
+pub use lanes::{Mask, Path, PathError};
 pub use launch::{Bank, Dim3, Launch, Limits, Outcome, Progress};
 pub use memory::{Allocation, Memory};
 pub use observer::{Access, Issue, Observer, WarpPlace};

@@ -84,7 +84,7 @@ pub(super) fn flow_of(opcode: Opcode) -> Option<Flow> {
     }
 }
 
-fn read_source(path: &Path) -> Option<String> {
+pub fn read_source(path: &Path) -> Option<String> {
     // Line information may name anything, and opening a pipe would block.
     fs::metadata(path).ok().filter(|own| own.is_file() && own.len() <= MAX_SOURCE_BYTES)?;
     let mut bytes = Vec::new();
@@ -94,7 +94,7 @@ fn read_source(path: &Path) -> Option<String> {
 
 /// Whether a file belongs to a toolkit or the system. The program may have been built on another
 /// machine, so the path alone has to do in most cases.
-fn is_library(path: &str) -> bool {
+pub fn is_library(path: &str) -> bool {
     const ROOTS: [&str; 4] = ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/opt/cuda/"];
     const FOLDERS: [&str; 8] = [
         "/bin/..//include/",

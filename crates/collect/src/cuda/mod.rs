@@ -16,7 +16,7 @@ use std::time::SystemTime;
 use profile::{Dim3, NewLaunch, Samples};
 use sim::{Fault, Outcome, Program, Simulator};
 
-pub use describe::Sources;
+pub use describe::{Sources, is_library, read_source};
 use plan::Plan;
 use sampling::{Budget, Sampling};
 use watcher::Watcher;

@@ -17,12 +17,15 @@ const KPARAM_INFO: u8 = 0x17;
 const REGCOUNT: u8 = 0x2f;
 const CTA_PER_CLUSTER: u8 = 0x3d;
 const KPARAM_INFO_V2: u8 = 0x45;
+const NUM_BARRIERS: u8 = 0x4c;
 
 /// The format of an attribute whose two bytes give the length of a value that follows.
 const SIZED: u8 = 4;
 
-/// From sm_90 on, a kernel's shared section starts with this much that belongs to the system.
-const RESERVED_SHARED_BYTES: u32 = 1024;
+/// A kernel's shared section starts with this much that belongs to the system.
+pub fn reserved_shared_bytes(arch: Arch) -> u32 {
+    if arch >= Arch::HOPPER { 1024 } else { 0 }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Resources {
@@ -37,6 +40,7 @@ pub struct Resources {
     pub frame_bytes: u32,
     /// The stack that it needs with all that it calls. Unknown if there is recursion.
     pub stack_bytes: Option<u32>,
+    pub barriers: u32,
     /// From `__launch_bounds__`.
     pub max_threads: Option<u32>,
     /// From PTX's `.reqntid`.
@@ -96,7 +100,7 @@ impl<'a> ModuleInfo<'a> {
     ) -> Result<Resources, Error> {
         let of_function = |attribute| self.of_function.get(&(attribute, symbol.0)).copied();
         let shared = self.shared_bytes.get(kernel).copied().unwrap_or(0);
-        let reserved = if arch >= Arch::HOPPER { RESERVED_SHARED_BYTES } else { 0 };
+        let reserved = reserved_shared_bytes(arch);
         let mut resources = Resources {
             registers: of_function(REGCOUNT).unwrap_or(0),
             shared_bytes: u32::try_from(shared).unwrap_or(u32::MAX).saturating_sub(reserved),
@@ -120,6 +124,7 @@ impl<'a> ModuleInfo<'a> {
                 (MAX_THREADS, &[x, y, z]) => resources.max_threads = volume(x, y, z),
                 (REQNTID, &[x, y, z]) => resources.required_block = Some([x, y, z]),
                 (CTA_PER_CLUSTER, &[x, y, z]) => resources.cluster_blocks = volume(x, y, z),
+                (NUM_BARRIERS, &[count]) => resources.barriers = count,
                 _ => {}
             }
         }
@@ -129,17 +134,20 @@ impl<'a> ModuleInfo<'a> {
     }
 }
 
-/// Each attribute that has a value of 32-bit words, with those words.
+/// Each attribute, with its value as 32-bit words.
 fn attributes(mut section: &[u8]) -> Result<Vec<(u8, Vec<u32>)>, Error> {
     let mut found = Vec::new();
     while let Some((&[format, attribute, low, high], rest)) = section.split_first_chunk() {
-        let length = if format == SIZED { u16::from_le_bytes([low, high]) } else { 0 };
-        let Some((value, rest)) = rest.split_at_checked(length.into()) else {
-            return Err(Error::Damaged("an attribute runs past the end of its section".into()));
-        };
-        let words = value.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-        found.push((attribute, words.collect()));
+        let field = u16::from_le_bytes([low, high]);
         section = rest;
+        if format != SIZED {
+            found.push((attribute, vec![field.into()]));
+        } else if let Some(value) = section.split_off(..usize::from(field)) {
+            let words = value.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+            found.push((attribute, words.collect()));
+        } else {
+            return Err(Error::Damaged("an attribute runs past the end of its section".into()));
+        }
     }
     Ok(found)
 }

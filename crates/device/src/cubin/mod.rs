@@ -7,7 +7,7 @@ use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym, SymbolTabl
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 use sass::Arch;
 
-pub use info::{Parameter, Resources};
+pub use info::{Parameter, Resources, reserved_shared_bytes};
 
 type Header = FileHeader64<LE>;
 
@@ -37,6 +37,8 @@ impl From<object::Error> for Error {
 #[derive(Debug)]
 pub struct Cubin {
     pub arch: Arch,
+    /// The architecture of the PTX that it was compiled from.
+    pub virtual_arch: Arch,
     /// False for the output of `-rdc` that has yet to go through nvlink.
     pub is_linked: bool,
     pub kernels: Vec<Entry>,
@@ -105,10 +107,14 @@ impl Cubin {
         let symbols = sections.symbols(LE, bytes, elf::SHT_SYMTAB)?;
         let file = File { bytes, sections, symbols };
 
-        // Version 8 of the format moved the architecture up by a byte.
-        let shift = if header.e_ident.abi_version >= 8 { 8 } else { 0 };
+        let flags = header.e_flags(LE).to_le_bytes().map(|byte| Arch(byte.into()));
+        let (arch, virtual_arch) = match header.e_ident.abi_version {
+            ..8 => (flags[0], flags[2]),
+            8.. => (flags[1], file.noted_virtual_arch().unwrap_or(flags[1])),
+        };
         let mut cubin = Cubin {
-            arch: Arch((header.e_flags(LE) >> shift) & 0xff),
+            arch,
+            virtual_arch,
             is_linked: header.e_type(LE) != elf::ET_REL,
             kernels: Vec::new(),
             functions: Vec::new(),
@@ -199,6 +205,13 @@ impl File<'_> {
             return Err(Error::Damaged(format!("there is no symbol {}", index.0)));
         };
         Ok(String::from_utf8_lossy(self.symbols.symbol_name(LE, symbol)?).into_owned())
+    }
+
+    fn noted_virtual_arch(&self) -> Option<Arch> {
+        let (_, section) = self.sections.section_by_name(LE, b".note.nv.cuinfo")?;
+        let note = section.notes(LE, self.bytes).ok()??.next().ok()??;
+        let &[_, _, low, high] = note.desc().first_chunk()?;
+        Some(Arch(u16::from_le_bytes([low, high]).into()))
     }
 
     fn segments(&self) -> Result<Vec<Segment>, Error> {

@@ -1,0 +1,64 @@
+//! A kernel's name, and the code that it may run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sass::{Arch, Instruction, Listing, Opcode, Operand, Section, Value};
+use toolchain::Toolchain;
+
+use crate::cubin::Cubin;
+use crate::{Error, Result, services};
+
+/// With its parameters' types. A name that is not mangled comes back as it is.
+pub fn demangle(symbol: &str) -> String {
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    parsed.and_then(|it| it.demangle(&options).ok()).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// Disassembles a kernel: its own section, then those of the functions that it may call.
+pub fn sections_of(
+    toolchain: &Toolchain,
+    cubin: &[u8],
+    symbol: &str,
+) -> Result<(Arch, Vec<Section>)> {
+    let parsed = Cubin::parse(cubin)?;
+    let listing = Listing::parse(&toolchain.disassemble(cubin, symbol)?, parsed.arch)?;
+    Ok((parsed.arch, reachable(listing.sections, symbol)?))
+}
+
+pub(crate) fn reachable(all: Vec<Section>, kernel: &str) -> Result<Vec<Section>> {
+    let callable =
+        |section: &&Section| !section.is_kernel && !services::is_stood_in_for(&section.name);
+    let functions: BTreeMap<_, _> = all.iter().filter(callable).map(|it| (&*it.name, it)).collect();
+    let own = all.iter().find(|section| section.name == kernel);
+    let mut pending = vec![own.ok_or_else(|| Error::NoCode(demangle(kernel)))?];
+    let mut reached = BTreeSet::new();
+    let mut calls_pointers = false;
+    while let Some(section) = pending.pop() {
+        if reached.insert(section.name.clone()) {
+            let named = section.instructions.iter().flat_map(|it| &it.operands).filter_map(name_in);
+            pending.extend(named.filter_map(|name| functions.get(name)));
+            if !calls_pointers && section.instructions.iter().any(is_indirect_call) {
+                calls_pointers = true;
+                // Another kernel may have taken any function's address and left it in memory.
+                pending.extend(functions.values());
+            }
+        }
+    }
+    let mut sections: Vec<_> = all.into_iter().filter(|it| reached.contains(&it.name)).collect();
+    sections.sort_by_key(|section| section.name != kernel);
+    Ok(sections)
+}
+
+fn name_in(operand: &Operand) -> Option<&str> {
+    match operand {
+        Operand::Function(name) => Some(name),
+        Operand::Value(sass::Source { value: Value::Symbol(symbol), .. }) => Some(&symbol.name),
+        _ => None,
+    }
+}
+
+fn is_indirect_call(instruction: &Instruction) -> bool {
+    instruction.opcode == Opcode::CALL
+        && instruction.operands.iter().any(|operand| matches!(operand, Operand::Value(_)))
+}

@@ -1,0 +1,249 @@
+//! The device: its memory, and the way from a launch to a record in the journal.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, OnceLock, PoisonError};
+use std::thread;
+
+use collect::{Collected, Collector, Depth, Sources};
+use profile::{Journal, Notice, Severity, Sink};
+use sass::Arch;
+use sim::{Limits, Memory, Outcome, Program, Simulator};
+use toolchain::Toolchain;
+
+use crate::cubin::Cubin;
+use crate::fault::Scene;
+use crate::progress::Progress;
+use crate::selection::Selection;
+use crate::services::Services;
+use crate::{Error, Gpu, Kernel, Module, Options, Output, Result, Settings, Shape};
+
+const DEFAULT_STACK_BYTES: u32 = 1024;
+const MOST_STACK_BYTES: u64 = 512 << 10;
+
+pub struct Device {
+    pub memory: Memory,
+    gpu: &'static Gpu,
+    options: Options,
+    toolchain: OnceLock<Toolchain>,
+    simulator: Simulator,
+    services: Services,
+    stack_bytes: u32,
+    selection: Selection,
+    journal: Journal,
+    sources: Sources,
+    noted: HashSet<String>,
+    progress: Arc<Progress>,
+}
+
+/// What is kept of a kernel from one launch to the next.
+pub(crate) struct Prepared {
+    program: Program,
+    matches_filter: bool,
+    uses_heap: bool,
+    collector: Option<Collector>,
+    /// The instructions that the user has been warned of.
+    warned: HashSet<usize>,
+}
+
+impl Device {
+    pub fn new(settings: &Settings) -> Result<Device> {
+        let arch = Arch(settings.options.arch);
+        let cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Ok(Device {
+            memory: if arch == Arch::FERMI {
+                Memory::with_narrow_addresses()
+            } else {
+                Memory::new()
+            },
+            gpu: Gpu::of(arch).ok_or(Error::UnknownArch(arch))?,
+            options: settings.options.clone(),
+            toolchain: OnceLock::new(),
+            simulator: Simulator::new(settings.options.threads.unwrap_or_else(cores)),
+            services: Services::default(),
+            stack_bytes: DEFAULT_STACK_BYTES,
+            selection: Selection::new(settings)?,
+            journal: Journal::create(&settings.journal)?,
+            sources: Sources::default(),
+            noted: HashSet::new(),
+            progress: Progress::start(&settings.journal)?,
+        })
+    }
+
+    /// Looked for when first needed, since a listing needs none.
+    fn toolchain(&self) -> Result<&Toolchain> {
+        if let Some(toolchain) = self.toolchain.get() {
+            return Ok(toolchain);
+        }
+        let found = Toolchain::find()?;
+        Ok(self.toolchain.get_or_init(|| found))
+    }
+
+    /// Loads a fatbin, a cubin or PTX.
+    pub fn load(&mut self, image: &[u8]) -> Result<Module> {
+        let bytes = self.toolchain()?.cubin(image, self.gpu.arch.0)?;
+        let cubin = Cubin::parse(&bytes)?;
+        let (found, wanted) = (cubin.arch, self.gpu.arch);
+        if found > wanted || found.0 / 10 != wanted.0 / 10 {
+            return Err(Error::WrongArch { found, wanted });
+        }
+        if cubin.is_linked {
+            return Module::load(cubin, bytes, &mut self.memory);
+        }
+        let linked = self.link(&[bytes])?;
+        Module::load(Cubin::parse(&linked)?, linked, &mut self.memory)
+    }
+
+    /// Makes one cubin of relocatable fatbins, cubins or PTX.
+    pub fn link(&self, images: &[Vec<u8>]) -> Result<Vec<u8>> {
+        let images: Vec<_> = images.iter().map(Vec::as_slice).collect();
+        Ok(self.toolchain()?.link(&images, self.gpu.arch.0)?)
+    }
+
+    pub fn unload(&mut self, module: Module) {
+        module.unload(&mut self.memory);
+    }
+
+    /// Runs a kernel to its end, and records the launch if the filter chooses it. A launch that
+    /// faults is not recorded: pass the error's text to [`Device::notify`].
+    pub fn launch(&mut self, kernel: &Kernel, shape: &Shape, parameters: &[u8]) -> Result<()> {
+        kernel.check(self.gpu, shape)?;
+        self.progress.begin(kernel.name(), shape.grid.volume());
+        let mut prepared = kernel.prepared.lock().unwrap_or_else(PoisonError::into_inner);
+        let prepared = match &mut *prepared {
+            Some(prepared) => prepared,
+            none => none.insert(self.prepare(kernel)?),
+        };
+        let is_chosen = prepared.matches_filter && self.selection.claim()?;
+        if is_chosen || !self.wants_to_stop() {
+            self.run(kernel, prepared, shape, parameters, is_chosen)?;
+        }
+        Ok(self.selection.note_stop()?)
+    }
+
+    fn prepare(&self, kernel: &Kernel) -> Result<Prepared> {
+        Ok(Prepared {
+            program: kernel.link(|| self.toolchain())?,
+            matches_filter: self.selection.matches(kernel),
+            uses_heap: kernel.may_call("malloc"),
+            collector: None,
+            warned: HashSet::new(),
+        })
+    }
+
+    fn run(
+        &mut self,
+        kernel: &Kernel,
+        prepared: &mut Prepared,
+        shape: &Shape,
+        parameters: &[u8],
+        is_chosen: bool,
+    ) -> Result<()> {
+        let Prepared { program, collector, warned, .. } = prepared;
+        if prepared.uses_heap {
+            self.services.open_heap(&mut self.memory);
+        }
+        if is_chosen && collector.is_none() {
+            let (name, sections) = (kernel.name(), program.sections());
+            let index =
+                self.sources.add_kernel(&mut self.journal, name, program.arch(), sections)?;
+            let depth = if self.options.counts_only { Depth::CountsOnly } else { Depth::Full };
+            *collector = Some(Collector::new(program, index, depth));
+        }
+        let (resources, parameters) = (kernel.resources(), kernel.placed(parameters));
+        let launch = sim::Launch {
+            static_shared_bytes: kernel.static_shared_end(),
+            dynamic_shared_bytes: shape.shared_bytes,
+            stack_bytes: self
+                .stack_bytes
+                .max(resources.stack_bytes.unwrap_or(resources.frame_bytes)),
+            banks: &kernel.banks,
+            externals: &self.services,
+            cooperative: shape.cooperative,
+            multiprocessors: self.gpu.multiprocessors,
+            resident_blocks: kernel.resident_blocks(self.gpu, shape),
+            limits: Limits {
+                max_steps: self.options.max_steps.unwrap_or(Limits::default().max_steps),
+                tolerate_overruns: self.options.tolerate_overruns,
+            },
+            progress: Some(&self.progress.of_launch),
+            ..sim::Launch::new(shape.grid.0, shape.block.0, &parameters, &self.memory)
+        };
+        let (record, fault, warnings) = match collector.as_mut().filter(|_| is_chosen) {
+            Some(collector) => {
+                let Collected { record, fault, warnings } =
+                    collector.launch(&self.simulator, program, &launch);
+                (Some(record), fault, warnings)
+            }
+            None => {
+                let Outcome { fault, warnings, .. } =
+                    self.simulator.launch(program, &launch, || ());
+                (None, fault, warnings)
+            }
+        };
+
+        let scene = Scene { kernel: kernel.name(), program, block: shape.block };
+        let fresh = warnings.iter().filter(|warning| warned.insert(warning.instruction));
+        let mut notices: Vec<_> = fresh.map(|warning| scene.warning(warning)).collect();
+        notices
+            .extend(self.services.end_launch().map(|message| notice(Severity::Warning, message)));
+        match record.filter(|_| fault.is_none()) {
+            Some(mut record) => {
+                record.launch.notices = notices;
+                self.journal.add_launch(record)?;
+            }
+            None => notices.into_iter().try_for_each(|it| self.notify(it.severity, it.message))?,
+        }
+        fault.map_or(Ok(()), |fault| Err(scene.error(&fault)))
+    }
+
+    /// Puts a message in the profile, unless it is there already.
+    pub fn notify(&mut self, severity: Severity, message: String) -> Result<()> {
+        if self.noted.insert(message.clone()) {
+            self.journal.add_notice(notice(severity, message))?;
+        }
+        Ok(())
+    }
+
+    /// Whether the chosen launches are done, and the program is to end there.
+    pub fn wants_to_stop(&self) -> bool {
+        self.selection.wants_to_stop()
+    }
+
+    /// What kernels have printed since the last call.
+    pub fn take_output(&mut self) -> Output {
+        self.services.take_output()
+    }
+
+    /// The least stack that a thread gets.
+    pub fn stack_bytes(&self) -> u32 {
+        self.stack_bytes
+    }
+
+    /// False if it is more than a GPU allows.
+    pub fn set_stack_bytes(&mut self, bytes: u64) -> bool {
+        if bytes <= MOST_STACK_BYTES {
+            self.stack_bytes = (bytes as u32).next_multiple_of(16);
+        }
+        bytes <= MOST_STACK_BYTES
+    }
+
+    pub fn heap_bytes(&self) -> u64 {
+        self.services.heap_bytes()
+    }
+
+    /// False once a kernel that may use the heap has run.
+    pub fn set_heap_bytes(&mut self, bytes: u64) -> bool {
+        self.services.set_heap_bytes(bytes)
+    }
+
+    /// Empties the heap and restores the limits.
+    pub fn reset(&mut self) {
+        std::mem::take(&mut self.services).close_heap(&mut self.memory);
+        self.stack_bytes = DEFAULT_STACK_BYTES;
+    }
+}
+
+fn notice(severity: Severity, message: String) -> Notice {
+    Notice { severity, message, instruction: None }
+}

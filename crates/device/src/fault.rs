@@ -1,0 +1,224 @@
+//! Faults and warnings in words: what happened, in which kernel, on which line, and to whom.
+
+use std::path::Path;
+
+use profile::{Dim3, Notice, Severity};
+use sass::{Instruction, SourceLine};
+use sim::{
+    AccessKind, BadAccess, Fault, FaultKind as Kind, Mask, Problem, Program, Space, Wait, Waiter,
+};
+
+use crate::{Error, FaultKind, services};
+
+/// More waiters or callers than this are left out of a message.
+const LONGEST_LIST: usize = 8;
+
+pub struct Scene<'a> {
+    pub kernel: &'a str,
+    pub program: &'a Program,
+    pub block: Dim3,
+}
+
+impl Scene<'_> {
+    pub fn error(&self, fault: &Fault) -> Error {
+        Error::Fault { kind: kind_of(&fault.kind), message: self.message(fault, Severity::Fault) }
+    }
+
+    pub fn warning(&self, fault: &Fault) -> Notice {
+        let message = self.message(fault, Severity::Warning);
+        Notice { severity: Severity::Warning, message, instruction: Some(fault.instruction) }
+    }
+
+    fn message(&self, fault: &Fault, severity: Severity) -> String {
+        let mut lines = vec![headline(&fault.kind), format!("in kernel {}", self.kernel)];
+        if let Some(instruction) = self.instruction(fault.instruction) {
+            let own_lines = own_lines(instruction).into_iter().take(LONGEST_LIST);
+            for (depth, position) in own_lines.enumerate() {
+                lines.push(format!(
+                    "{} {}",
+                    if depth == 0 { "at" } else { "from" },
+                    quote(position)
+                ));
+            }
+            lines.push(format!("instruction {:#06x}: {}", instruction.offset, instruction.text));
+        }
+        lines.push(self.culprits(fault));
+        if let Kind::Deadlock(waiters) = &fault.kind {
+            lines.extend(waiters.iter().take(LONGEST_LIST).map(|waiter| self.waiting(waiter)));
+            if waiters.len() > LONGEST_LIST {
+                lines.push(format!("and {} more", waiters.len() - LONGEST_LIST));
+            }
+        }
+        lines.extend(advice(&fault.kind, severity).map(String::from));
+        lines.join("\n  ")
+    }
+
+    fn instruction(&self, index: usize) -> Option<&Instruction> {
+        self.program.instructions().nth(index)
+    }
+
+    fn culprits(&self, &Fault { block: [x, y, z], warp, lanes, .. }: &Fault) -> String {
+        let [width, height, _] = self.block.0;
+        let first = warp * 32 + lanes.trailing_zeros() % 32;
+        let thread =
+            format!("({}, {}, {})", first % width, first / width % height, first / width / height);
+        let which = if lanes.count_ones() > 1 { "from thread" } else { "thread" };
+        format!("block ({x}, {y}, {z}), warp {warp}, {} ({which} {thread})", list_of(lanes))
+    }
+
+    fn waiting(&self, waiter: &Waiter) -> String {
+        let awaited = match waiter.wait {
+            Wait::Barrier { id, arrived, expected } => {
+                format!("at barrier {id}, which {arrived} of {expected} threads have reached")
+            }
+            Wait::Lanes(lanes) => format!("for {} of its warp", list_of(lanes)),
+        };
+        let place = self.instruction(waiter.instruction).map(|it| match own_lines(it).first() {
+            Some(SourceLine { file, line }) => format!("{file}:{line}"),
+            None => format!("instruction {:#06x}", it.offset),
+        });
+        let (warp, lanes, place) = (waiter.warp, list_of(waiter.lanes), place.unwrap_or_default());
+        format!("warp {warp}, {lanes}: waits {awaited} ({place})")
+    }
+}
+
+/// The user's own lines in an inline chain, or failing those its innermost.
+fn own_lines(instruction: &Instruction) -> Vec<&SourceLine> {
+    let own: Vec<_> =
+        instruction.source.iter().filter(|it| !collect::is_library(&it.file)).collect();
+    if own.is_empty() { instruction.source.iter().take(1).collect() } else { own }
+}
+
+fn quote(SourceLine { file, line }: &SourceLine) -> String {
+    let source = collect::read_source(Path::new(&**file)).unwrap_or_default();
+    match source.lines().nth((*line as usize).wrapping_sub(1)) {
+        Some(text) => format!("{file}:{line}: {}", text.trim()),
+        None => format!("{file}:{line}"),
+    }
+}
+
+/// As in `lanes 0-3, 7`.
+fn list_of(lanes: Mask) -> String {
+    let (mut ranges, mut rest) = (Vec::new(), u64::from(lanes));
+    while rest != 0 {
+        let first = rest.trailing_zeros();
+        let last = first + (rest >> first).trailing_ones() - 1;
+        ranges.push(if last == first { first.to_string() } else { format!("{first}-{last}") });
+        rest &= !0 << (last + 1);
+    }
+    match lanes.count_ones() {
+        0 => "no lanes".to_owned(),
+        1 => format!("lane {}", ranges[0]),
+        _ => format!("lanes {}", ranges.join(", ")),
+    }
+}
+
+fn kind_of(kind: &Kind) -> FaultKind {
+    match kind {
+        Kind::BadAccess(BadAccess { problem: Problem::Misaligned, .. }) => {
+            FaultKind::MisalignedAddress
+        }
+        Kind::BadAccess(_) | Kind::StackOverflow { .. } => FaultKind::IllegalAddress,
+        Kind::BadJump { .. } => FaultKind::IllegalJump,
+        Kind::Trap | Kind::MaskMismatch { .. } => FaultKind::Trap,
+        Kind::External { function, .. } => services::kind_of_failure(function),
+        Kind::Deadlock(_) | Kind::Endless { .. } => FaultKind::Hang,
+        Kind::Unsupported(_) => FaultKind::Unsupported,
+    }
+}
+
+fn headline(kind: &Kind) -> String {
+    match kind {
+        Kind::Unsupported(what) => {
+            format!("unsupported instruction: lanescope does not simulate {what}")
+        }
+        Kind::BadAccess(access) => bad_access(access),
+        Kind::StackOverflow { stack_bytes } => {
+            format!("stack overflow: a thread needs more than its {stack_bytes} bytes of stack")
+        }
+        Kind::BadJump { address } => format!("illegal jump: there is no code at {address:#x}"),
+        Kind::Trap => "trap: the kernel aborted itself".to_owned(),
+        Kind::External { message, .. } => message.clone(),
+        Kind::Deadlock(_) => "deadlock: every thread of a block waits for another".to_owned(),
+        Kind::Endless { steps, polling: false } => {
+            format!("endless loop: a warp has run {steps} instructions without finishing")
+        }
+        Kind::Endless { .. } => {
+            "endless loop: a warp waits for memory that nothing changes".to_owned()
+        }
+        Kind::MaskMismatch { mask, arrived } => format!(
+            "wrong mask: a warp intrinsic names {} ({mask:#010x}), and is reached by {}",
+            list_of(*mask),
+            list_of(*arrived)
+        ),
+    }
+}
+
+fn bad_access(&BadAccess { space, kind, address, bytes, ref problem }: &BadAccess) -> String {
+    let space = match space {
+        Space::Global => "global",
+        Space::Shared => "shared",
+        Space::Local => "local",
+        Space::Constant => "constant",
+    };
+    let verb = match kind {
+        AccessKind::Load => "load",
+        AccessKind::Store => "store",
+        AccessKind::Atomic => "atomic",
+    };
+    let access = format!("a {space} {verb} of {bytes} bytes at {address:#x}");
+    match problem {
+        Problem::Misaligned => {
+            format!("misaligned address: {access}, which is no multiple of {bytes}")
+        }
+        Problem::Overrun(allocation) => {
+            let (offset, size) =
+                (address.wrapping_sub(allocation.address) as i64, allocation.bytes);
+            let side = if offset < 0 { "before the start" } else { "past the end" };
+            format!(
+                "out of bounds: {access} is {side} of an allocation of {size} bytes, at offset {offset}"
+            )
+        }
+        Problem::Beyond { size, .. } => {
+            format!("out of bounds: {access} is past the end of {space} memory, at {size:#x}")
+        }
+        Problem::Unmapped if address < 1 << 16 => {
+            format!("illegal address: {access}, through a null pointer")
+        }
+        Problem::Unmapped => {
+            format!("illegal address: {access} is in no allocation; is it host memory, or freed?")
+        }
+    }
+}
+
+fn advice(kind: &Kind, severity: Severity) -> Option<&'static str> {
+    Some(match kind {
+        Kind::BadAccess(_) if severity == Severity::Warning => {
+            "The kernel went on: such a load reads zero, and such a store writes nothing."
+        }
+        Kind::BadAccess(access) if access.is_tolerable() => {
+            "A GPU often lets this pass. To go on with a warning, use --tolerate-overruns."
+        }
+        Kind::StackOverflow { .. } => {
+            "If the recursion does end, raise cudaLimitStackSize with cudaDeviceSetLimit."
+        }
+        Kind::Endless { polling: false, .. } => "If the loop does end, raise --max-steps.",
+        Kind::Endless { .. } => {
+            "Kernels run one at a time, so none can wait for the host or for a later launch."
+        }
+        Kind::Unsupported(_) => "With a GPU, `lanescope run --device gpu` profiles it.",
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lanes_are_listed_in_ranges() {
+        assert_eq!(list_of(1 << 31), "lane 31");
+        assert_eq!(list_of(!0), "lanes 0-31");
+        assert_eq!(list_of(0x8000_008f), "lanes 0-3, 7, 31");
+    }
+}

@@ -1,0 +1,200 @@
+//! A kernel of a loaded module, and the launches that it can take.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use profile::Dim3;
+use regex::Regex;
+use sass::Arch;
+use sim::{Bank, Linkage, Path, Program};
+use toolchain::Toolchain;
+
+use crate::cubin::{Parameter, Resources};
+use crate::device::Prepared;
+use crate::gpu::{BlockNeeds, DEFAULT_SHARED_BYTES, MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
+use crate::module::{Code, Shared};
+use crate::{Gpu, Result, code};
+
+/// Where parameters start in bank 0 before sm_90, unless there are more than 4 KB of them.
+const TURING_PARAMETER_BASE: u32 = 0x160;
+
+pub struct Kernel {
+    symbol: String,
+    name: OnceLock<Arc<str>>,
+    resources: Resources,
+    pub(crate) banks: Vec<Bank>,
+    module: Arc<Shared>,
+    /// Made by the first launch.
+    pub(crate) prepared: Mutex<Option<Prepared>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub grid: Dim3,
+    pub block: Dim3,
+    /// Dynamic shared memory.
+    pub shared_bytes: u32,
+    pub cooperative: bool,
+}
+
+/// Why a GPU would refuse a launch.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misfit {
+    #[error("the grid is {0}, and must be between 1x1x1 and {most}", most = Dim3(MAX_GRID))]
+    Grid(Dim3),
+    #[error(
+        "the block is {0}, and must be between 1x1x1 and {most}, with at most \
+         {MAX_THREADS_PER_BLOCK} threads",
+        most = Dim3(MAX_BLOCK)
+    )]
+    Block(Dim3),
+    #[error("the block has {threads} threads, and the kernel's launch bounds allow {most}")]
+    LaunchBounds { threads: u32, most: u32 },
+    #[error("the kernel was compiled for blocks of {0} only")]
+    RequiredBlock(Dim3),
+    #[error("the block has {threads} threads, and there are registers for {most}")]
+    Registers { threads: u32, most: u32 },
+    #[error("it asks for {asked} bytes of dynamic shared memory, and may have {allowed}")]
+    SharedMemory { asked: u32, allowed: u32 },
+    #[error("a cooperative launch has {blocks} blocks, and the GPU holds {most} at once")]
+    NotResident { blocks: u64, most: u32 },
+    #[error("lanescope does not support clusters of blocks")]
+    Clusters,
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        symbol: String,
+        resources: Resources,
+        banks: Vec<Bank>,
+        module: Arc<Shared>,
+    ) -> Kernel {
+        Kernel {
+            symbol,
+            name: OnceLock::new(),
+            resources,
+            banks,
+            module,
+            prepared: Mutex::new(None),
+        }
+    }
+
+    /// Mangled.
+    pub fn symbol(&self) -> &str {
+        &self.symbol
+    }
+
+    pub fn name(&self) -> &Arc<str> {
+        self.name.get_or_init(|| code::demangle(&self.symbol).into())
+    }
+
+    /// Whether the pattern is found in its name, with or without the parameters, or in its symbol.
+    pub fn is_named(&self, pattern: &Regex) -> bool {
+        let bare = self.name().split(['(', '<']).next().unwrap_or_default();
+        [bare, self.name(), &self.symbol].iter().any(|name| pattern.is_match(name))
+    }
+
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    /// `None` for a listing, which does not say.
+    pub fn parameters(&self) -> Option<&[Parameter]> {
+        matches!(self.module.code, Code::Cubin(_)).then_some(&self.resources.parameters)
+    }
+
+    pub fn arch(&self) -> Arch {
+        self.module.arch
+    }
+
+    pub fn virtual_arch(&self) -> Arch {
+        self.module.virtual_arch
+    }
+
+    /// Of its module's `__constant__` variables.
+    pub fn constant_bytes(&self) -> u32 {
+        self.module.constant_bytes
+    }
+
+    pub fn most_threads(&self, gpu: &Gpu) -> u32 {
+        let required = self.resources.required_block.map(|block| Dim3(block).volume() as u32);
+        let bounds = [self.resources.max_threads, required].into_iter().flatten();
+        bounds.fold(gpu.most_threads(self.resources.registers), u32::min)
+    }
+
+    pub fn needs(&self, threads: u32, dynamic_shared: u64, carveout: Option<u32>) -> BlockNeeds {
+        let Resources { registers, barriers, shared_bytes, .. } = self.resources;
+        let shared_bytes = dynamic_shared.saturating_add(shared_bytes.into());
+        BlockNeeds { threads, registers, shared_bytes, barriers, carveout }
+    }
+
+    pub fn check(&self, gpu: &Gpu, shape: &Shape) -> std::result::Result<(), Misfit> {
+        let Shape { grid, block, shared_bytes: asked, cooperative } = *shape;
+        let within =
+            |size: Dim3, most: [u32; 3]| (0..3).all(|at| (1..=most[at]).contains(&size.0[at]));
+        let resources = &self.resources;
+        let threads = block.volume() as u32;
+        let allowed = gpu.most_shared_bytes().checked_sub(resources.shared_bytes);
+        Err(if !within(grid, MAX_GRID) {
+            Misfit::Grid(grid)
+        } else if !within(block, MAX_BLOCK) || threads > MAX_THREADS_PER_BLOCK {
+            Misfit::Block(block)
+        } else if let Some(most) = resources.max_threads.filter(|&most| threads > most) {
+            Misfit::LaunchBounds { threads, most }
+        } else if let Some(required) = resources.required_block.filter(|&it| it != block.0) {
+            Misfit::RequiredBlock(Dim3(required))
+        } else if threads > self.most_threads(gpu) {
+            Misfit::Registers { threads, most: self.most_threads(gpu) }
+        } else if allowed.is_none_or(|allowed| asked > allowed) {
+            Misfit::SharedMemory { asked, allowed: allowed.unwrap_or(0) }
+        } else if resources.cluster_blocks.is_some_and(|blocks| blocks > 1) {
+            Misfit::Clusters
+        } else if cooperative && grid.volume() > self.resident_blocks(gpu, shape).into() {
+            Misfit::NotResident { blocks: grid.volume(), most: self.resident_blocks(gpu, shape) }
+        } else {
+            return Ok(());
+        })
+    }
+
+    /// On the whole GPU.
+    pub(crate) fn resident_blocks(&self, gpu: &Gpu, shape: &Shape) -> u32 {
+        let needs = self.needs(shape.block.volume() as u32, shape.shared_bytes.into(), None);
+        gpu.resident_blocks(needs) * gpu.multiprocessors
+    }
+
+    /// Where its dynamic shared memory starts. A listing may use all that a kernel can declare.
+    pub(crate) fn static_shared_end(&self) -> u32 {
+        let declared =
+            self.parameters().map_or(DEFAULT_SHARED_BYTES, |_| self.resources.shared_bytes);
+        declared + crate::cubin::reserved_shared_bytes(self.arch())
+    }
+
+    /// As they lie in bank 0, from the usual start of parameters.
+    pub(crate) fn placed<'a>(&self, parameters: &'a [u8]) -> Cow<'a, [u8]> {
+        match self.resources.parameter_base.saturating_sub(TURING_PARAMETER_BASE) as usize {
+            gap @ 1.. if self.arch() < Arch::HOPPER => [&vec![0; gap], parameters].concat().into(),
+            _ => parameters.into(),
+        }
+    }
+
+    pub(crate) fn may_call(&self, function: &str) -> bool {
+        self.module.functions.iter().any(|name| name == function)
+    }
+
+    pub(crate) fn link<'a>(
+        &self,
+        toolchain: impl FnOnce() -> Result<&'a Toolchain>,
+    ) -> Result<Program> {
+        let Shared { arch, code, functions, addresses, .. } = &*self.module;
+        let sections = match code {
+            Code::Cubin(bytes) => code::sections_of(toolchain()?, bytes, &self.symbol)?.1,
+            Code::Listing(sections) => code::reachable(sections.clone(), &self.symbol)?,
+        };
+        let has_code = |name: &&str| sections.iter().any(|section| section.name == *name);
+        let externals: Vec<_> =
+            functions.iter().map(|name| &**name).filter(|it| !has_code(it)).collect();
+        let linkage =
+            Linkage { address_of: &|name| addresses.get(name).copied(), externals: &externals };
+        Ok(Program::link(*arch, sections, &linkage, Path::chosen()?))
+    }
+}

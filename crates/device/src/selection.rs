@@ -1,0 +1,62 @@
+//! Which launches are profiled.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::path::PathBuf;
+
+use regex::Regex;
+
+use crate::{Filter, Kernel, Result, Settings, hosting};
+
+pub struct Selection {
+    filter: Filter,
+    name: Option<Regex>,
+    journal: PathBuf,
+    /// Its length is the number of launches that have matched, in all processes.
+    tally: Option<File>,
+    /// That number, when this process last looked.
+    matched: u64,
+}
+
+impl Selection {
+    pub fn new(Settings { filter, journal, .. }: &Settings) -> Result<Selection> {
+        let name = filter.kernel_name.as_deref().map(Regex::new).transpose()?;
+        let open = || OpenOptions::new().create(true).append(true).open(journal.join("matched"));
+        let tally =
+            (filter.launch_skip > 0 || filter.launch_count.is_some()).then(open).transpose()?;
+        Ok(Selection { filter: filter.clone(), name, journal: journal.clone(), tally, matched: 0 })
+    }
+
+    pub fn matches(&self, kernel: &Kernel) -> bool {
+        self.name.as_ref().is_none_or(|name| kernel.is_named(name))
+    }
+
+    /// Counts one more launch that matches, and says whether to profile it.
+    pub fn claim(&mut self) -> io::Result<bool> {
+        let Some(tally) = &self.tally else { return Ok(true) };
+        if self.is_done() {
+            return Ok(false);
+        }
+        tally.lock()?;
+        let number = tally.metadata()?.len();
+        tally.set_len(number + 1)?;
+        tally.unlock()?;
+        self.matched = number + 1;
+        let past_skip = number.checked_sub(self.filter.launch_skip);
+        Ok(past_skip
+            .is_some_and(|index| self.filter.launch_count.is_none_or(|count| index < count)))
+    }
+
+    fn is_done(&self) -> bool {
+        let Filter { launch_skip, launch_count, .. } = self.filter;
+        launch_count.is_some_and(|count| self.matched >= launch_skip.saturating_add(count))
+    }
+
+    pub fn wants_to_stop(&self) -> bool {
+        self.filter.stop_when_done && self.is_done()
+    }
+
+    pub fn note_stop(&self) -> io::Result<()> {
+        if self.wants_to_stop() { hosting::mark_stopped(&self.journal) } else { Ok(()) }
+    }
+}

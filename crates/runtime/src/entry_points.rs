@@ -1,0 +1,111 @@
+//! Finding the driver's functions by name.
+
+use std::path::Path;
+
+use profile::Severity;
+
+use crate::error::{Error, Status};
+use crate::ffi::{Out, Text, host};
+use crate::state::notify;
+
+const PER_THREAD_FLAG: u64 = 2;
+const NOT_FOUND: u32 = 1;
+const NEWEST: i32 = i32::MAX;
+
+/// Symbols whose arguments differ from those of the one before, with the CUDA version that they
+/// came in. Any other `_v2` is older than every program that asks.
+const INTRODUCED: [(&str, i32); 18] = [
+    ("cuCtxCreate_v3", 11040),
+    ("cuCtxCreate_v4", 12050),
+    ("cuCtxGetDevice_v2", 13000),
+    ("cuGetProcAddress_v2", 12000),
+    ("cuGraphAddDependencies_v2", 12030),
+    ("cuGraphAddNode_v2", 12030),
+    ("cuGraphExecUpdate_v2", 12000),
+    ("cuGraphGetEdges_v2", 12030),
+    ("cuGraphNodeGetDependencies_v2", 12030),
+    ("cuGraphNodeGetDependentNodes_v2", 12030),
+    ("cuGraphRemoveDependencies_v2", 12030),
+    ("cuMemAdvise_v2", 12020),
+    ("cuMemPrefetchAsync_v2", 12020),
+    ("cuMemcpyBatchAsync_v2", 13000),
+    ("cuStreamGetCaptureInfo_v2", 11030),
+    ("cuStreamGetCaptureInfo_v3", 12030),
+    ("cuStreamGetCtx_v2", 12050),
+    ("cuStreamUpdateCaptureDependencies_v2", 12030),
+];
+
+/// The libraries that cannot do without the driver's private tables, by the start of the file name.
+const CLOSED_LIBRARIES: [(&str, &str); 12] = [
+    ("libcublas", "cuBLAS"),
+    ("libcudnn", "cuDNN"),
+    ("libcudss", "cuDSS"),
+    ("libcufft", "cuFFT"),
+    ("libcurand", "cuRAND's host API"),
+    ("libcusolver", "cuSOLVER"),
+    ("libcusparse", "cuSPARSE"),
+    ("libcutensor", "cuTENSOR"),
+    ("libnccl", "NCCL"),
+    ("libnpp", "NPP"),
+    ("libnvinfer", "TensorRT"),
+    ("libnvjpeg", "nvJPEG"),
+];
+
+/// These ask for the private tables too, and carry on without them.
+const TOLERANT_CALLERS: [&str; 5] =
+    ["libnvrtc", "libnvJitLink", "libnvvm", "cuda/bindings/", "cuda/core/"];
+
+fn address_of(name: &str, version: i32, flags: u64) -> Option<u64> {
+    let stream = if flags == PER_THREAD_FLAG { "_ptsz" } else { "" };
+    let symbols = ["_v4", "_v3", "_v2", ""].into_iter().map(|suffix| format!("{name}{suffix}"));
+    symbols
+        .filter(|symbol| INTRODUCED.iter().all(|&(it, since)| it != symbol || since <= version))
+        .find_map(|symbol| host::exported_symbol(&format!("{symbol}{stream}")))
+}
+
+/// Why a run is about to fail, given the file that asked for the private tables.
+fn obstacle(caller: &Path) -> Option<(Severity, String)> {
+    let (path, file) = (caller.to_string_lossy(), caller.file_name()?.to_string_lossy());
+    if let Some((_, library)) = CLOSED_LIBRARIES.iter().find(|(start, _)| file.starts_with(start)) {
+        let message = format!(
+            "the program uses {library} ({file}), a closed library that runs only on NVIDIA's own \
+             driver\n  With a GPU, `lanescope run --device gpu` profiles it."
+        );
+        return Some((Severity::Fault, message));
+    }
+    let message = format!(
+        "{file} has the CUDA runtime linked in statically, which works only on NVIDIA's own driver\n  \
+         Rebuild it with `lanescope build COMMAND`, as in `lanescope build make`, or pass \
+         `-cudart shared` to nvcc."
+    );
+    (!TOLERANT_CALLERS.iter().any(|part| path.contains(part))).then_some((Severity::Fault, message))
+}
+
+export!(
+    #[names(cuGetProcAddress_v2, cudaGetDriverEntryPointByVersion)]
+    fn find(name: Text, function: Out<u64>, version: i32, flags: u64, status: Out<u32>) -> Status {
+        let address = address_of(name.get()?, version, flags);
+        status.set_if_wanted(if address.is_some() { 0 } else { NOT_FOUND });
+        function.set(address.unwrap_or(0))
+    }
+
+    #[names(cudaGetDriverEntryPoint)]
+    fn find_newest(name: Text, function: Out<u64>, flags: u64, status: Out<u32>) -> Status {
+        let version = if crate::registration::is_cuda_12() { 12000 } else { NEWEST };
+        find(name, function, version, flags, status)
+    }
+
+    #[names(cuGetProcAddress)]
+    fn find_without_status(name: Text, function: Out<u64>, version: i32, flags: u64) -> Status {
+        function.set(address_of(name.get()?, version, flags).ok_or(Error::NOT_FOUND)?)
+    }
+
+    /// The tables are NVIDIA's private interface, which lanescope does not imitate.
+    #[names(cuGetExportTable, cudaGetExportTable)]
+    fn get_private_table() -> Status {
+        if let Some((severity, message)) = host::calling_file().as_deref().and_then(obstacle) {
+            notify(severity, message);
+        }
+        Err(Error::NOT_SUPPORTED)
+    }
+);

@@ -1,0 +1,208 @@
+//! Kernels as the API shows them: attributes and occupancy.
+
+use std::ffi::{CString, c_char};
+use std::sync::Arc;
+
+use device::Kernel;
+use device::gpu::{DEFAULT_SHARED_BYTES, WARP_SIZE};
+
+use crate::error::{Error, Result, Status, require};
+use crate::ffi::Out;
+use crate::state::{Context, Handle, context, gpu};
+
+const MAX_DYNAMIC_SHARED: u32 = 8;
+const CARVEOUT: u32 = 9;
+/// The attributes after the carveout concern clusters.
+const ATTRIBUTES: u32 = 16;
+
+#[derive(Clone)]
+pub struct Function {
+    pub module: Handle,
+    pub kernel: Arc<Kernel>,
+    pub max_dynamic_shared: u32,
+    /// In percent.
+    carveout: Option<u32>,
+    symbol: Arc<CString>,
+}
+
+/// `cudaFuncAttributes`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Attributes {
+    shared_constant_local: [u64; 3],
+    others: [i32; 13],
+}
+
+impl Function {
+    pub fn new(module: Handle, kernel: Arc<Kernel>) -> Function {
+        Function {
+            module,
+            max_dynamic_shared: DEFAULT_SHARED_BYTES
+                .saturating_sub(kernel.resources().shared_bytes),
+            carveout: None,
+            symbol: Arc::new(CString::new(kernel.symbol()).unwrap_or_default()),
+            kernel,
+        }
+    }
+
+    /// By its number in `CUfunction_attribute`.
+    fn attribute(&self, attribute: u32) -> i32 {
+        let resources = self.kernel.resources();
+        let value = match attribute {
+            0 => self.kernel.most_threads(gpu()),
+            1 => resources.shared_bytes,
+            2 => self.kernel.constant_bytes(),
+            3 => resources.stack_bytes.unwrap_or(resources.frame_bytes),
+            4 => resources.registers,
+            5 => self.kernel.virtual_arch().0,
+            6 => self.kernel.arch().0,
+            MAX_DYNAMIC_SHARED => self.max_dynamic_shared,
+            CARVEOUT => self.carveout.unwrap_or(u32::MAX),
+            _ => 0,
+        };
+        value as i32
+    }
+
+    pub fn resident_blocks(&self, threads: u32, dynamic_shared: u64) -> u32 {
+        if dynamic_shared > self.max_dynamic_shared.into() {
+            return 0;
+        }
+        gpu().resident_blocks(self.kernel.needs(threads, dynamic_shared, self.carveout))
+    }
+}
+
+impl Context {
+    /// Takes a handle from a module, or the address of a kernel's host function.
+    pub fn function(&mut self, handle: Handle) -> Result<&mut Function> {
+        let is_loaded = self.functions.get(handle).is_ok();
+        let handle = if is_loaded { handle } else { self.registered_function(handle.0)? };
+        self.functions.get_mut(handle)
+    }
+}
+
+export!(
+    #[names(cuFuncGetAttribute, cuKernelGetAttribute)]
+    fn get_attribute(value: Out<i32>, attribute: u32, function: Handle) -> Status {
+        require(attribute < ATTRIBUTES)?;
+        value.set(context()?.function(function)?.attribute(attribute))
+    }
+
+    #[names(cudaFuncGetAttributes)]
+    fn get_attributes(attributes: Out<Attributes>, function: Handle) -> Status {
+        let mut context = context()?;
+        let function = context.function(function)?;
+        let others = [0, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 14];
+        attributes.set(Attributes {
+            shared_constant_local: [1, 2, 3].map(|number| function.attribute(number) as u64),
+            others: others.map(|number| function.attribute(number)),
+        })
+    }
+
+    #[names(cudaFuncSetAttribute, cudaKernelSetAttributeForDevice, cuFuncSetAttribute)]
+    fn set_attribute(function: Handle, attribute: u32, value: i32) -> Status {
+        let mut context = context()?;
+        let function = context.function(function)?;
+        match attribute {
+            MAX_DYNAMIC_SHARED => {
+                let fixed = function.kernel.resources().shared_bytes;
+                require(value as u32 <= gpu().most_shared_bytes().saturating_sub(fixed))?;
+                function.max_dynamic_shared = value as u32;
+            }
+            CARVEOUT => {
+                require((-1..=100).contains(&value))?;
+                function.carveout = value.try_into().ok();
+            }
+            10..ATTRIBUTES if value != 0 => return Err(context.refuse("clusters of blocks")),
+            10..ATTRIBUTES => {}
+            _ => return Err(Error::INVALID_VALUE),
+        }
+        Ok(())
+    }
+
+    #[names(cuKernelSetAttribute)]
+    fn set_kernel_attribute(attribute: u32, value: i32, kernel: Handle) -> Status {
+        set_attribute(kernel, attribute, value)
+    }
+
+    #[names(cudaFuncSetCacheConfig, cuFuncSetCacheConfig, cuKernelSetCacheConfig)]
+    fn set_cache_preference(function: Handle, preference: u32) -> Status {
+        // None, shared memory, L1, equal.
+        let carveout = [-1, 100, 0, 50].get(preference as usize).ok_or(Error::INVALID_VALUE)?;
+        set_attribute(function, CARVEOUT, *carveout)
+    }
+
+    #[names(cudaFuncGetName, cuFuncGetName, cuKernelGetName)]
+    fn get_name(name: Out<*const c_char>, function: Handle) -> Status {
+        name.set(context()?.function(function)?.symbol.as_ptr())
+    }
+
+    #[names(cudaFuncGetParamInfo, cuFuncGetParamInfo, cuKernelGetParamInfo)]
+    fn get_parameter(function: Handle, index: usize, offset: Out<u64>, size: Out<u64>) -> Status {
+        let mut context = context()?;
+        let parameters = &context.function(function)?.kernel.resources().parameters;
+        let parameter = parameters.get(index).ok_or(Error::INVALID_VALUE)?;
+        size.set_if_wanted(parameter.size.into());
+        offset.set(parameter.offset.into())
+    }
+
+    #[names(cuKernelGetFunction)]
+    fn function_of_kernel(function: Out<Handle>, kernel: Handle) -> Status {
+        context()?.function(kernel)?;
+        function.set(kernel)
+    }
+
+    #[names(cuFuncGetModule, cuKernelGetLibrary)]
+    fn get_module(module: Out<Handle>, function: Handle) -> Status {
+        module.set(context()?.function(function)?.module)
+    }
+
+    #[names(cuFuncIsLoaded)]
+    fn is_loaded(loaded: Out<u32>, function: Handle) -> Status {
+        context()?.function(function)?;
+        loaded.set(1)
+    }
+
+    #[names(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor,
+        cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+        cuOccupancyMaxActiveBlocksPerMultiprocessor,
+        cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+    )]
+    fn occupancy(blocks: Out<u32>, function: Handle, threads: i32, shared: u64) -> Status {
+        require(threads > 0)?;
+        blocks.set(context()?.function(function)?.resident_blocks(threads as u32, shared))
+    }
+
+    #[names(cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock)]
+    fn available_shared(bytes: Out<u64>, function: Handle, blocks: i32, threads: i32) -> Status {
+        require(blocks > 0 && threads > 0)?;
+        let function = context()?.function(function)?.clone();
+        let fits = |&size: &u64| function.resident_blocks(threads as u32, size) >= blocks as u32;
+        let most = (0..=function.max_dynamic_shared.into()).rev().find(fits);
+        bytes.set(most.ok_or(Error::INVALID_VALUE)?)
+    }
+
+    /// The largest of the block sizes that keep the most threads resident.
+    #[names(cuOccupancyMaxPotentialBlockSize, cuOccupancyMaxPotentialBlockSizeWithFlags)]
+    fn best_block_size(
+        grid: Out<u32>,
+        block: Out<u32>,
+        function: Handle,
+        shared_for: Option<extern "C" fn(u32) -> u64>,
+        shared: u64,
+        limit: u32,
+    ) -> Status {
+        let function = context()?.function(function)?.clone();
+        let most = function.kernel.most_threads(gpu());
+        let limit = if limit == 0 { most } else { limit.min(most) };
+        let sizes = (1..=limit.div_ceil(WARP_SIZE)).map(|warps| (warps * WARP_SIZE).min(limit));
+        let choices = sizes.map(|threads| {
+            let shared = shared_for.map_or(shared, |shared_for| shared_for(threads));
+            (threads, function.resident_blocks(threads, shared))
+        });
+        let (threads, blocks) =
+            choices.max_by_key(|&(threads, blocks)| threads * blocks).unwrap_or_default();
+        grid.set(blocks * gpu().multiprocessors)?;
+        block.set(if blocks == 0 { 0 } else { threads })
+    }
+);

@@ -1,0 +1,295 @@
+//! Adding nodes to graphs, and reading and changing their work.
+
+use super::parameters::{self, AllocationParameters, FillParameters, KernelParameters};
+use super::takes_edge_data;
+use crate::error::{Error, Result, Status, require};
+use crate::ffi::{In, List, Out};
+use crate::launch::Arguments;
+use crate::memory::{self, Copy3d, Direction};
+use crate::state::{Context, Handle, context};
+use crate::work::{HostCall, Work};
+
+/// Where a new node goes.
+struct Position(Out<Handle>, Handle, List<Handle>, usize);
+
+fn add(position: Position, work: impl FnOnce(&mut Context) -> Result<Work>) -> Status {
+    let Position(node, graph, dependencies, count) = position;
+    let mut context = context()?;
+    let work = work(&mut context)?;
+    node.set(context.objects.graphs.add_node(graph, dependencies.to_vec(count)?, work)?)
+}
+
+/// Gives a node other work of the same type, in its graph or else in an instance of the graph.
+fn change(
+    executable: Option<Handle>,
+    node: Handle,
+    work: impl FnOnce(&mut Context) -> Result<Work>,
+) -> Status {
+    let mut context = context()?;
+    let new = work(&mut context)?;
+    if executable.is_some() && matches!(new, Work::Graph(_)) {
+        return Err(context.refuse("changing a child graph after instantiation"));
+    }
+    let graphs = &mut context.objects.graphs;
+    let old = match executable {
+        Some(executable) => &mut graphs.step(executable, node)?.work,
+        None => &mut graphs.node(node)?.work,
+    };
+    require(old.node_type() == new.node_type())?;
+    *old = new;
+    Ok(())
+}
+
+fn read<T: Copy>(node: Handle, result: Out<T>, part: impl FnOnce(&Work) -> Option<T>) -> Status {
+    result.set(part(&context()?.objects.graphs.node(node)?.work).ok_or(Error::INVALID_VALUE)?)
+}
+
+/// Exports the three calls that take the same description of a node's work.
+macro_rules! export_nodes {
+    ($(
+        #[add($($add:ident),+ $(,)?)]
+        #[set($($set:ident),+ $(,)?)]
+        #[set_in_executable($($update:ident),+ $(,)?)]
+        fn $function:ident(
+            $context:ident: &mut Context, $($parameter:ident: $type:ty),+ $(,)?
+        ) -> Result<Work> $body:block
+    )*) => {$(
+        const _: () = {
+            fn $function($context: &mut Context, $($parameter: $type),+) -> Result<Work> $body
+
+            export!(
+                #[names($($add),+)]
+                fn add_node(
+                    node: Out<Handle>, graph: Handle, dependencies: List<Handle>, count: usize,
+                    $($parameter: $type),+
+                ) -> Status {
+                    add(Position(node, graph, dependencies, count), |it| $function(it, $($parameter),+))
+                }
+
+                #[names($($set),+)]
+                fn set(node: Handle, $($parameter: $type),+) -> Status {
+                    change(None, node, |it| $function(it, $($parameter),+))
+                }
+
+                #[names($($update),+)]
+                fn update(executable: Handle, node: Handle, $($parameter: $type),+) -> Status {
+                    change(Some(executable), node, |it| $function(it, $($parameter),+))
+                }
+            );
+        };
+    )*};
+}
+
+export_nodes!(
+    #[add(cudaGraphAddKernelNode, cuGraphAddKernelNode, cuGraphAddKernelNode_v2)]
+    #[set(cudaGraphKernelNodeSetParams, cuGraphKernelNodeSetParams, cuGraphKernelNodeSetParams_v2)]
+    #[set_in_executable(
+        cudaGraphExecKernelNodeSetParams,
+        cuGraphExecKernelNodeSetParams,
+        cuGraphExecKernelNodeSetParams_v2
+    )]
+    fn kernel(context: &mut Context, given: In<KernelParameters<Arguments>>) -> Result<Work> {
+        parameters::kernel(context, given)
+    }
+
+    #[add(cudaGraphAddMemcpyNode, cuGraphAddMemcpyNode)]
+    #[set(cudaGraphMemcpyNodeSetParams, cuGraphMemcpyNodeSetParams)]
+    #[set_in_executable(cudaGraphExecMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams)]
+    fn copy(context: &mut Context, given: In<Copy3d>) -> Result<Work> {
+        parameters::copy(context, given)
+    }
+
+    #[add(cudaGraphAddMemcpyNode1D)]
+    #[set(cudaGraphMemcpyNodeSetParams1D)]
+    #[set_in_executable(cudaGraphExecMemcpyNodeSetParams1D)]
+    fn linear_copy(
+        context: &mut Context,
+        to: u64,
+        from: u64,
+        bytes: u64,
+        direction: Direction,
+    ) -> Result<Work> {
+        parameters::checked_copy(context, direction.linear(to, from, bytes)?)
+    }
+
+    #[add(cudaGraphAddMemcpyNodeToSymbol)]
+    #[set(cudaGraphMemcpyNodeSetParamsToSymbol)]
+    #[set_in_executable(cudaGraphExecMemcpyNodeSetParamsToSymbol)]
+    fn copy_to_symbol(
+        context: &mut Context,
+        symbol: u64,
+        from: u64,
+        bytes: u64,
+        offset: u64,
+        direction: Direction,
+    ) -> Result<Work> {
+        memory::to_symbol(context, symbol, from, bytes, offset, direction).map(Work::Copy)
+    }
+
+    #[add(cudaGraphAddMemcpyNodeFromSymbol)]
+    #[set(cudaGraphMemcpyNodeSetParamsFromSymbol)]
+    #[set_in_executable(cudaGraphExecMemcpyNodeSetParamsFromSymbol)]
+    fn copy_from_symbol(
+        context: &mut Context,
+        to: u64,
+        symbol: u64,
+        bytes: u64,
+        offset: u64,
+        direction: Direction,
+    ) -> Result<Work> {
+        memory::from_symbol(context, to, symbol, bytes, offset, direction).map(Work::Copy)
+    }
+
+    #[add(cudaGraphAddMemsetNode, cuGraphAddMemsetNode)]
+    #[set(cudaGraphMemsetNodeSetParams, cuGraphMemsetNodeSetParams)]
+    #[set_in_executable(cudaGraphExecMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams)]
+    fn fill(context: &mut Context, given: In<FillParameters>) -> Result<Work> {
+        parameters::fill(context, given)
+    }
+
+    #[add(cudaGraphAddHostNode, cuGraphAddHostNode)]
+    #[set(cudaGraphHostNodeSetParams, cuGraphHostNodeSetParams)]
+    #[set_in_executable(cudaGraphExecHostNodeSetParams, cuGraphExecHostNodeSetParams)]
+    fn host(_context: &mut Context, given: In<HostCall>) -> Result<Work> {
+        parameters::host(given)
+    }
+
+    #[add(cudaGraphAddEventRecordNode, cuGraphAddEventRecordNode)]
+    #[set(cudaGraphEventRecordNodeSetEvent, cuGraphEventRecordNodeSetEvent)]
+    #[set_in_executable(cudaGraphExecEventRecordNodeSetEvent, cuGraphExecEventRecordNodeSetEvent)]
+    fn record(context: &mut Context, event: Handle) -> Result<Work> {
+        context.objects.events.get(event).map(|_| Work::RecordEvent(event))
+    }
+
+    #[add(cudaGraphAddEventWaitNode, cuGraphAddEventWaitNode)]
+    #[set(cudaGraphEventWaitNodeSetEvent, cuGraphEventWaitNodeSetEvent)]
+    #[set_in_executable(cudaGraphExecEventWaitNodeSetEvent, cuGraphExecEventWaitNodeSetEvent)]
+    fn wait(context: &mut Context, event: Handle) -> Result<Work> {
+        context.objects.events.get(event).map(|_| Work::WaitEvent(event))
+    }
+);
+
+export!(
+    #[names(cudaGraphAddEmptyNode, cuGraphAddEmptyNode)]
+    fn add_empty(node: Out<Handle>, graph: Handle, after: List<Handle>, count: usize) -> Status {
+        add(Position(node, graph, after, count), |_| Ok(Work::Empty))
+    }
+
+    #[names(cudaGraphAddChildGraphNode, cuGraphAddChildGraphNode)]
+    fn add_child(
+        node: Out<Handle>,
+        graph: Handle,
+        after: List<Handle>,
+        count: usize,
+        child: Handle,
+    ) -> Status {
+        add(Position(node, graph, after, count), |context| parameters::child(context, child))
+    }
+
+    #[names(cudaGraphAddMemAllocNode, cuGraphAddMemAllocNode)]
+    fn add_allocation(
+        node: Out<Handle>,
+        graph: Handle,
+        after: List<Handle>,
+        count: usize,
+        given: Out<AllocationParameters>,
+    ) -> Status {
+        add(Position(node, graph, after, count), |context| parameters::allocation(context, given))
+    }
+
+    #[names(cudaGraphAddMemFreeNode, cuGraphAddMemFreeNode)]
+    fn add_free(
+        node: Out<Handle>,
+        graph: Handle,
+        after: List<Handle>,
+        count: usize,
+        address: u64,
+    ) -> Status {
+        add(Position(node, graph, after, count), |context| parameters::free(context, address))
+    }
+
+    /// With edge data, the count and the parameters come one place later.
+    #[names(cudaGraphAddNode, cudaGraphAddNode_v2, cuGraphAddNode, cuGraphAddNode_v2)]
+    fn add_any(
+        node: Out<Handle>,
+        graph: Handle,
+        after: List<Handle>,
+        fourth: usize,
+        fifth: List<[u32; 4]>,
+        sixth: List<[u32; 4]>,
+    ) -> Status {
+        let (count, given) = match takes_edge_data() {
+            true => (fifth.element(0).address() as usize, sixth),
+            false => (fourth, fifth),
+        };
+        add(Position(node, graph, after, count), |context| parameters::any(context, given))
+    }
+
+    #[names(cudaGraphNodeSetParams, cuGraphNodeSetParams)]
+    fn set_any(node: Handle, given: List<[u32; 4]>) -> Status {
+        change(None, node, |context| parameters::any(context, given))
+    }
+
+    #[names(cudaGraphExecNodeSetParams, cuGraphExecNodeSetParams)]
+    fn update_any(executable: Handle, node: Handle, given: List<[u32; 4]>) -> Status {
+        change(Some(executable), node, |context| parameters::any(context, given))
+    }
+
+    #[names(
+        cudaGraphKernelNodeGetParams,
+        cuGraphKernelNodeGetParams,
+        cuGraphKernelNodeGetParams_v2
+    )]
+    fn get_kernel(node: Handle, result: Out<KernelParameters<[u64; 2]>>) -> Status {
+        let graphs = &mut context()?.objects.graphs;
+        let node = graphs.node(node)?;
+        let Work::Kernel(call) = &node.work else { return Err(Error::INVALID_VALUE) };
+        let offsets = call.kernel.resources().parameters.iter().map(|it| u64::from(it.offset));
+        node.arguments.clear();
+        node.arguments.extend(offsets.map(|offset| call.parameters.as_ptr() as u64 + offset));
+        result.set(KernelParameters::of(call, &node.arguments))
+    }
+
+    #[names(cudaGraphMemcpyNodeGetParams)]
+    fn get_copy(node: Handle, result: Out<Copy3d>) -> Status {
+        read(
+            node,
+            result,
+            |work| if let Work::Copy(it) = work { Some(Copy3d::of(it)) } else { None },
+        )
+    }
+
+    #[names(cudaGraphMemsetNodeGetParams, cuGraphMemsetNodeGetParams)]
+    fn get_fill(node: Handle, result: Out<FillParameters>) -> Status {
+        read(node, result, |work| match work {
+            Work::Fill(fill) => Some(FillParameters::of(fill)),
+            _ => None,
+        })
+    }
+
+    #[names(cudaGraphHostNodeGetParams, cuGraphHostNodeGetParams)]
+    fn get_host(node: Handle, result: Out<HostCall>) -> Status {
+        read(node, result, |work| if let Work::Host(call) = work { Some(*call) } else { None })
+    }
+
+    /// For the nodes that hold one word.
+    #[names(
+        cudaGraphChildGraphNodeGetGraph,
+        cudaGraphEventRecordNodeGetEvent,
+        cudaGraphEventWaitNodeGetEvent,
+        cudaGraphMemFreeNodeGetParams,
+        cuGraphChildGraphNodeGetGraph,
+        cuGraphEventRecordNodeGetEvent,
+        cuGraphEventWaitNodeGetEvent,
+        cuGraphMemFreeNodeGetParams
+    )]
+    fn get_word(node: Handle, result: Out<u64>) -> Status {
+        read(node, result, |work| match *work {
+            Work::Graph(handle) | Work::RecordEvent(handle) | Work::WaitEvent(handle) => {
+                Some(handle.0)
+            }
+            Work::Free(address) => Some(address),
+            _ => None,
+        })
+    }
+);

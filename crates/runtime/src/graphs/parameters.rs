@@ -1,0 +1,145 @@
+//! The structures that describe a graph's nodes, and the work that each stands for.
+
+use crate::error::{Error, Result, require};
+use crate::ffi::entry::Call;
+use crate::ffi::{In, List, Out};
+use crate::launch::{Arguments, KernelCall, Size, shape};
+use crate::memory::{Copy3d, DriverCopy3d, Fill, Kind, Place, Transfer};
+use crate::state::{Context, Handle};
+use crate::work::{HostCall, Work};
+
+/// `cudaKernelNodeParams`, and the start of `CUDA_KERNEL_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KernelParameters<Arguments> {
+    function: Handle,
+    grid: Size,
+    block: Size,
+    shared_bytes: u32,
+    arguments: Arguments,
+}
+
+/// `cudaMemsetParams`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FillParameters {
+    address: u64,
+    pitch: u64,
+    value: u32,
+    element_bytes: u32,
+    width: u64,
+    height: u64,
+}
+
+/// `cudaMemAllocNodeParams`. The call fills in the address.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct AllocationParameters {
+    pool_and_access: [u64; 13],
+    bytes: u64,
+    address: u64,
+}
+
+impl KernelParameters<[u64; 2]> {
+    pub fn of(call: &KernelCall, arguments: &[u64]) -> Self {
+        KernelParameters {
+            function: call.function,
+            grid: Size(call.shape.grid.0),
+            block: Size(call.shape.block.0),
+            shared_bytes: call.shape.shared_bytes,
+            arguments: [arguments.as_ptr() as u64, 0],
+        }
+    }
+}
+
+impl FillParameters {
+    pub fn of(fill: &Fill) -> FillParameters {
+        let Fill { place, extent: [bytes, height, _], value, element_bytes } = *fill;
+        let width = bytes / u64::from(element_bytes);
+        FillParameters {
+            address: place.address,
+            pitch: place.pitch,
+            value,
+            element_bytes,
+            width,
+            height,
+        }
+    }
+}
+
+pub fn kernel(context: &mut Context, parameters: In<KernelParameters<Arguments>>) -> Result<Work> {
+    let KernelParameters { mut function, grid, block, shared_bytes, arguments } =
+        parameters.get()?;
+    if function == Handle::NULL && !Call::current().is_runtime() {
+        // The driver's structure goes on with a kernel, for when there is no function.
+        function = parameters.after(size_of::<KernelParameters<Arguments>>()).get()?;
+    }
+    let shape = shape(grid, block, shared_bytes.into());
+    context.prepare_call(function, shape, arguments).map(Work::Kernel)
+}
+
+pub fn checked_copy(context: &Context, transfer: Transfer) -> Result<Work> {
+    transfer.check(context)?;
+    Ok(Work::Copy(transfer))
+}
+
+pub fn copy(context: &mut Context, parameters: In<Copy3d>) -> Result<Work> {
+    let transfer = if Call::current().is_runtime() {
+        parameters.get()?.transfer(context)
+    } else {
+        parameters.after::<DriverCopy3d>(0).get()?.transfer(context)
+    };
+    checked_copy(context, transfer?)
+}
+
+pub fn fill(context: &mut Context, parameters: In<FillParameters>) -> Result<Work> {
+    let FillParameters { address, pitch, value, element_bytes, width, height } =
+        parameters.get()?;
+    let fill = Fill::rows(Place::rows(address, pitch, true), value, element_bytes, width, height)?;
+    fill.check(context)?;
+    Ok(Work::Fill(fill))
+}
+
+pub fn host(parameters: In<HostCall>) -> Result<Work> {
+    let call = parameters.get()?;
+    require(call.function.is_some())?;
+    Ok(Work::Host(call))
+}
+
+pub fn child(context: &mut Context, graph: Handle) -> Result<Work> {
+    context.objects.graphs.clone_graph(graph).map(Work::Graph)
+}
+
+pub fn allocation(context: &mut Context, parameters: Out<AllocationParameters>) -> Result<Work> {
+    let given = parameters.get()?;
+    let address = context.allocate(given.bytes, Kind::Graph)?;
+    parameters.set(AllocationParameters { address, ..given })?;
+    Ok(Work::Allocate)
+}
+
+pub fn free(context: &mut Context, address: u64) -> Result<Work> {
+    context.free(address, |kind| kind == Kind::Graph)?;
+    Ok(Work::Free(address))
+}
+
+/// From `cudaGraphNodeParams`: a node's type, and 16 bytes on, the structure for that type.
+pub fn any(context: &mut Context, tagged: List<[u32; 4]>) -> Result<Work> {
+    let [node_type, ..] = tagged.at(0)?;
+    let body = tagged.element(1);
+    let handle = || body.cast::<Handle>().get();
+    match node_type {
+        0 => kernel(context, body.as_input().after(0)),
+        1 => copy(context, body.as_input().after(16)),
+        2 => fill(context, body.as_input().after(0)),
+        3 => host(body.as_input().after(0)),
+        4 => child(context, handle()?),
+        5 => Ok(Work::Empty),
+        6 => handle().map(Work::WaitEvent),
+        7 => handle().map(Work::RecordEvent),
+        10 => allocation(context, body.cast()),
+        11 => free(context, handle()?.0),
+        8 | 9 | 12 => Err(context.refuse("graph nodes for semaphores")),
+        13 => Err(context.refuse("conditional graph nodes")),
+        _ => Err(Error::INVALID_VALUE),
+    }
+}

@@ -1,0 +1,312 @@
+//! Launching kernels.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use device::{FaultKind, Kernel, Misfit, Shape};
+use profile::{Dim3, Severity};
+
+use crate::error::{Error, Result, Status, require};
+use crate::ffi::{Bytes, In, List, Out, host};
+use crate::state::{Context, Handle, context, give_up, gpu};
+use crate::work::{Work, submit};
+
+/// Keys in the driver's `extra` list.
+const EXTRA_BUFFER: u64 = 1;
+const EXTRA_SIZE: u64 = 2;
+
+const COOPERATIVE_ATTRIBUTE: u32 = 2;
+const CLUSTER_ATTRIBUTE: u32 = 4;
+const PROGRAMMATIC_EVENT_ATTRIBUTE: u32 = 7;
+const COMPLETION_EVENT_ATTRIBUTE: u32 = 12;
+
+/// `dim3`, which is passed by value.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Size(pub [u32; 3]);
+
+/// What stands between `<<<` and `>>>`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Configuration {
+    grid: Size,
+    block: Size,
+    shared: u64,
+    stream: Handle,
+}
+
+/// `cudaLaunchConfig_t` and `CUlaunchConfig`. The driver's size of shared memory has 32 bits.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ExtendedConfiguration<Shared> {
+    grid: Size,
+    block: Size,
+    shared: Shared,
+    stream: Handle,
+    attributes: List<Attribute>,
+    attribute_count: u32,
+}
+
+/// `cudaLaunchAttribute`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Attribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
+}
+
+/// A kernel's arguments: a pointer to each, or else the driver's list that leads to all of them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Arguments {
+    pub each: List<Bytes>,
+    pub extra: List<Bytes>,
+}
+
+/// A launch that has been checked, with its own copy of the arguments.
+#[derive(Clone)]
+pub struct KernelCall {
+    pub function: Handle,
+    pub kernel: Arc<Kernel>,
+    pub shape: Shape,
+    pub parameters: Vec<u8>,
+}
+
+thread_local! {
+    // A stack, because working out a launch's arguments may launch other kernels.
+    // Never dropped, since programs launch from the destructors of their statics.
+    static CONFIGURATIONS: ManuallyDrop<RefCell<Vec<Configuration>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+pub fn shape(grid: Size, block: Size, shared: u64) -> Shape {
+    let shared_bytes = shared.try_into().unwrap_or(u32::MAX);
+    Shape { grid: Dim3(grid.0), block: Dim3(block.0), shared_bytes, cooperative: false }
+}
+
+impl Arguments {
+    fn of_each(each: List<Bytes>) -> Arguments {
+        Arguments { each, extra: List::NULL }
+    }
+
+    fn pack(self, kernel: &Kernel) -> Result<Vec<u8>> {
+        let mut packed = vec![0; kernel.resources().parameter_bytes()];
+        if self.extra.is_null() {
+            for (index, parameter) in kernel.resources().parameters.iter().enumerate() {
+                let place = &mut packed[parameter.offset as usize..][..parameter.size as usize];
+                place.copy_from_slice(self.each.at(index)?.first(place.len())?);
+            }
+        } else {
+            require(self.each.is_null())?;
+            let size = self.extra_value(EXTRA_SIZE)?.cast::<usize>().get()?.min(packed.len());
+            packed[..size].copy_from_slice(self.extra_value(EXTRA_BUFFER)?.first(size)?);
+        }
+        Ok(packed)
+    }
+
+    fn extra_value(self, key: u64) -> Result<Bytes> {
+        let mut index = 0;
+        loop {
+            match self.extra.at(index)?.cast::<u8>().address() {
+                0 => return Err(Error::INVALID_VALUE),
+                found if found == key => return self.extra.at(index + 1),
+                _ => index += 2,
+            }
+        }
+    }
+}
+
+impl Context {
+    /// Many programs never ask whether a launch failed, so a failure is also put in the profile.
+    pub fn prepare_call(
+        &mut self,
+        handle: Handle,
+        shape: Shape,
+        arguments: Arguments,
+    ) -> Result<KernelCall> {
+        let function = self.function(handle)?;
+        let kernel = function.kernel.clone();
+        let allowed = function.max_dynamic_shared;
+        let fit = kernel.check(gpu(), &shape).and_then(|()| match shape.shared_bytes {
+            asked if asked > allowed => Err(Misfit::SharedMemory { asked, allowed }),
+            _ => Ok(()),
+        });
+        if let Err(misfit) = fit {
+            if misfit == Misfit::Clusters {
+                return Err(self.refuse("clusters of blocks"));
+            }
+            self.notify(Severity::Warning, format!("{} was not launched: {misfit}", kernel.name()));
+            return Err(match misfit {
+                Misfit::Registers { .. } => Error::LAUNCH_OUT_OF_RESOURCES,
+                Misfit::NotResident { .. } => Error::COOPERATIVE_LAUNCH_TOO_LARGE,
+                _ => Error::INVALID_VALUE,
+            });
+        }
+        Ok(KernelCall { function: handle, parameters: arguments.pack(&kernel)?, kernel, shape })
+    }
+
+    /// As on a GPU, the launch itself succeeds and later calls return the fault.
+    pub fn run_kernel(&mut self, call: &KernelCall) {
+        match self.device.launch(&call.kernel, &call.shape, &call.parameters) {
+            Ok(()) => {}
+            Err(error @ device::Error::Journal(_)) => give_up(&error),
+            Err(error) => {
+                self.objects.fault = Some(code_of(&error));
+                self.notify(Severity::Fault, error.to_string());
+            }
+        }
+        if self.device.wants_to_stop() {
+            host::print(&self.device.take_output());
+            host::end_process(0);
+        }
+    }
+}
+
+fn code_of(error: &device::Error) -> Error {
+    let device::Error::Fault { kind, .. } = error else { return Error::LAUNCH_FAILURE };
+    match kind {
+        FaultKind::IllegalAddress => Error::ILLEGAL_ADDRESS,
+        FaultKind::MisalignedAddress => Error::MISALIGNED_ADDRESS,
+        FaultKind::IllegalJump => Error::INVALID_PC,
+        FaultKind::FailedAssert => Error::ASSERT,
+        FaultKind::Trap => Error::LAUNCH_FAILURE,
+        FaultKind::Hang => Error::LAUNCH_TIMEOUT,
+        FaultKind::Unsupported => Error::NOT_SUPPORTED,
+    }
+}
+
+fn launch(function: Handle, shape: Shape, arguments: Arguments, stream: Handle) -> Status {
+    let mut context = context()?;
+    let call = context.prepare_call(function, shape, arguments)?;
+    submit(context, stream, Work::Kernel(call))
+}
+
+fn launch_extended<Shared: Copy + Into<u64>>(
+    configuration: ExtendedConfiguration<Shared>,
+    function: Handle,
+    arguments: Arguments,
+) -> Status {
+    let mut shape = shape(configuration.grid, configuration.block, configuration.shared.into());
+    let mut events = Vec::new();
+    for attribute in configuration.attributes.to_vec(configuration.attribute_count as usize)? {
+        let [first, second, ..] = attribute.value;
+        match attribute.id {
+            COOPERATIVE_ATTRIBUTE => shape.cooperative = first != 0,
+            CLUSTER_ATTRIBUTE if attribute.value[..3].iter().any(|&blocks| blocks > 1) => {
+                return Err(context()?.refuse("clusters of blocks"));
+            }
+            PROGRAMMATIC_EVENT_ATTRIBUTE | COMPLETION_EVENT_ATTRIBUTE => {
+                events.push(Handle(u64::from(second) << 32 | u64::from(first)));
+            }
+            // The others affect only caches and the order of work.
+            _ => {}
+        }
+    }
+    launch(function, shape, arguments, configuration.stream)?;
+    events.into_iter().try_for_each(|event| crate::events::record(event, configuration.stream))
+}
+
+export!(
+    #[names(__cudaPushCallConfiguration)]
+    fn push_configuration(grid: Size, block: Size, shared: u64, stream: Handle) -> Status {
+        let configuration = Configuration { grid, block, shared, stream };
+        CONFIGURATIONS.with(|stack| stack.borrow_mut().push(configuration));
+        Ok(())
+    }
+
+    #[names(__cudaPopCallConfiguration)]
+    fn pop_configuration(
+        grid: Out<Size>,
+        block: Out<Size>,
+        shared: Out<u64>,
+        stream: Out<Handle>,
+    ) -> Status {
+        let popped = CONFIGURATIONS.with(|stack| stack.borrow_mut().pop());
+        let configuration = popped.ok_or(Error::MISSING_CONFIGURATION)?;
+        grid.set(configuration.grid)?;
+        block.set(configuration.block)?;
+        shared.set(configuration.shared)?;
+        stream.set(configuration.stream)
+    }
+
+    #[names(__cudaLaunchKernel, cudaLaunchKernel)]
+    fn launch_plain(
+        function: Handle,
+        grid: Size,
+        block: Size,
+        each: List<Bytes>,
+        shared: u64,
+        stream: Handle,
+    ) -> Status {
+        launch(function, shape(grid, block, shared), Arguments::of_each(each), stream)
+    }
+
+    #[names(cudaLaunchCooperativeKernel)]
+    fn launch_cooperative(
+        function: Handle,
+        grid: Size,
+        block: Size,
+        each: List<Bytes>,
+        shared: u64,
+        stream: Handle,
+    ) -> Status {
+        let shape = Shape { cooperative: true, ..shape(grid, block, shared) };
+        launch(function, shape, Arguments::of_each(each), stream)
+    }
+
+    #[names(cudaLaunchKernelExC)]
+    fn launch_configured(
+        configuration: In<ExtendedConfiguration<u64>>,
+        function: Handle,
+        each: List<Bytes>,
+    ) -> Status {
+        launch_extended(configuration.get()?, function, Arguments::of_each(each))
+    }
+
+    #[names(cuLaunchKernel)]
+    fn driver_launch(
+        function: Handle,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared: u32,
+        stream: Handle,
+        each: List<Bytes>,
+        extra: List<Bytes>,
+    ) -> Status {
+        let (grid, block) = (Size([grid_x, grid_y, grid_z]), Size([block_x, block_y, block_z]));
+        launch(function, shape(grid, block, shared.into()), Arguments { each, extra }, stream)
+    }
+
+    #[names(cuLaunchCooperativeKernel)]
+    fn driver_launch_cooperative(
+        function: Handle,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared: u32,
+        stream: Handle,
+        each: List<Bytes>,
+    ) -> Status {
+        let (grid, block) = (Size([grid_x, grid_y, grid_z]), Size([block_x, block_y, block_z]));
+        launch_cooperative(function, grid, block, each, shared.into(), stream)
+    }
+
+    #[names(cuLaunchKernelEx)]
+    fn driver_launch_configured(
+        configuration: In<ExtendedConfiguration<u32>>,
+        function: Handle,
+        each: List<Bytes>,
+        extra: List<Bytes>,
+    ) -> Status {
+        launch_extended(configuration.get()?, function, Arguments { each, extra })
+    }
+);

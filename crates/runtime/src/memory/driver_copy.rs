@@ -1,0 +1,176 @@
+//! The driver API's copies.
+
+use super::transfer::{Place, Transfer, export_copies};
+use crate::error::{Error, Result, Status};
+use crate::ffi::In;
+use crate::state::{Context, Handle};
+
+/// Where one side of a copy is. `memory_type` says which of the rest counts.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Storage {
+    memory_type: u32,
+    host: u64,
+    device: u64,
+    array: Handle,
+}
+
+/// `CUDA_MEMCPY2D`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct DriverCopy2d {
+    source: Side2d,
+    target: Side2d,
+    width: u64,
+    height: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Side2d {
+    x: u64,
+    y: u64,
+    storage: Storage,
+    pitch: u64,
+}
+
+/// `CUDA_MEMCPY3D`, and `CUDA_MEMCPY3D_PEER`
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct DriverCopy3d {
+    source: Side3d,
+    target: Side3d,
+    extent: [u64; 3],
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Side3d {
+    position: [u64; 3],
+    level: u64,
+    storage: Storage,
+    context: Handle,
+    pitch: u64,
+    rows: u64,
+}
+
+impl Side2d {
+    fn in_3d(self) -> Side3d {
+        let Side2d { x, y, storage, pitch } = self;
+        Side3d { position: [x, y, 0], level: 0, storage, context: Handle::NULL, pitch, rows: 0 }
+    }
+}
+
+impl Side3d {
+    fn place(self, context: &Context, extent: [u64; 3]) -> Result<Place> {
+        let Side3d { position, storage, pitch, rows, .. } = self;
+        let (address, on_device) = match storage.memory_type {
+            1 => (storage.host, false),
+            2 => (storage.device, true),
+            3 => return context.objects.arrays.get(storage.array)?.place(position, extent),
+            4 => (storage.device, false),
+            _ => return Err(Error::INVALID_VALUE),
+        };
+        // Zeros mean that the rows are packed.
+        let or_packed =
+            |given, axis: usize| if given == 0 { position[axis] + extent[axis] } else { given };
+        Ok(Place { address, pitch: or_packed(pitch, 0), rows: or_packed(rows, 1), on_device }
+            .at(position))
+    }
+}
+
+impl DriverCopy3d {
+    pub fn transfer(self, context: &Context) -> Result<Transfer> {
+        let DriverCopy3d { source, target, extent } = self;
+        Ok(Transfer {
+            target: target.place(context, extent)?,
+            source: source.place(context, extent)?,
+            extent,
+        })
+    }
+}
+
+fn in_array(context: &Context, array: Handle, offset: u64, bytes: u64) -> Result<Place> {
+    context.objects.arrays.get(array)?.place([offset, 0, 0], [bytes, 1, 1])
+}
+
+export_copies!(
+    #[names(cuMemcpy)]
+    #[in_stream(cuMemcpyAsync)]
+    fn by_address(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Place::row(to, false), Place::row(from, false), bytes))
+    }
+
+    #[names(cuMemcpyHtoD_v2)]
+    #[in_stream(cuMemcpyHtoDAsync_v2)]
+    fn to_device(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Place::row(to, true), Place::row(from, false), bytes))
+    }
+
+    #[names(cuMemcpyDtoH_v2)]
+    #[in_stream(cuMemcpyDtoHAsync_v2)]
+    fn to_host(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Place::row(to, false), Place::row(from, true), bytes))
+    }
+
+    #[names(cuMemcpyDtoD_v2)]
+    #[in_stream(cuMemcpyDtoDAsync_v2)]
+    fn on_device(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Place::row(to, true), Place::row(from, true), bytes))
+    }
+
+    #[names(cuMemcpyPeer)]
+    #[in_stream(cuMemcpyPeerAsync)]
+    fn between_contexts(
+        context: &mut Context,
+        to: u64,
+        _to_context: Handle,
+        from: u64,
+        _from_context: Handle,
+        bytes: u64,
+    ) -> Result<Transfer> {
+        on_device(context, to, from, bytes)
+    }
+
+    #[names(cuMemcpyHtoA_v2, cuMemcpyDtoA_v2)]
+    #[in_stream(cuMemcpyHtoAAsync_v2)]
+    fn to_array(
+        context: &mut Context,
+        array: Handle,
+        offset: u64,
+        from: u64,
+        bytes: u64,
+    ) -> Result<Transfer> {
+        Ok(Transfer::linear(
+            in_array(context, array, offset, bytes)?,
+            Place::row(from, false),
+            bytes,
+        ))
+    }
+
+    #[names(cuMemcpyAtoH_v2, cuMemcpyAtoD_v2)]
+    #[in_stream(cuMemcpyAtoHAsync_v2)]
+    fn from_array(
+        context: &mut Context,
+        to: u64,
+        array: Handle,
+        offset: u64,
+        bytes: u64,
+    ) -> Result<Transfer> {
+        Ok(Transfer::linear(Place::row(to, false), in_array(context, array, offset, bytes)?, bytes))
+    }
+
+    #[names(cuMemcpy2D_v2, cuMemcpy2DUnaligned_v2)]
+    #[in_stream(cuMemcpy2DAsync_v2)]
+    fn rows(context: &mut Context, parameters: In<DriverCopy2d>) -> Result<Transfer> {
+        let DriverCopy2d { source, target, width, height } = parameters.get()?;
+        let (source, target) = (source.in_3d(), target.in_3d());
+        DriverCopy3d { source, target, extent: [width, height, 1] }.transfer(context)
+    }
+
+    #[names(cuMemcpy3D_v2, cuMemcpy3DPeer)]
+    #[in_stream(cuMemcpy3DAsync_v2, cuMemcpy3DPeerAsync)]
+    fn slices(context: &mut Context, parameters: In<DriverCopy3d>) -> Result<Transfer> {
+        parameters.get()?.transfer(context)
+    }
+);

@@ -1,0 +1,147 @@
+//! Questions about pointers.
+
+use super::{Allocation, Kind};
+use crate::contexts::PRIMARY;
+use crate::error::{Error, Result, Status, require};
+use crate::ffi::{List, Out};
+use crate::state::{Context, context};
+
+const HOST: u32 = 1;
+const DEVICE: u32 = 2;
+const MANAGED: u32 = 3;
+const NO_DEVICE: i32 = -2;
+const MAPPED_FLAG: u32 = 2;
+
+/// `cudaPointerAttributes`, as far as CUDA 12 has it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Attributes {
+    memory_type: u32,
+    device: i32,
+    on_device: u64,
+    on_host: u64,
+}
+
+impl Context {
+    fn allocation_at(&self, address: u64) -> Option<Allocation> {
+        self.objects.allocations.holding(address).or_else(|| {
+            let is_managed = self.managed_variable_at(address).is_some();
+            let kind = if is_managed { Kind::Managed } else { Kind::Device };
+            let found = self.device.memory.find(address)?;
+            Some(Allocation { address: found.address, bytes: found.bytes, kind })
+        })
+    }
+}
+
+fn known(address: u64) -> Result<Allocation> {
+    context()?.allocation_at(address).ok_or(Error::INVALID_VALUE)
+}
+
+/// Writes one `CUpointer_attribute`, with the width that it has. Memory that CUDA does not know
+/// has zeros.
+fn write_attribute(
+    place: Out<u64>,
+    attribute: u32,
+    address: u64,
+    of: Option<Allocation>,
+) -> Status {
+    let wide = |value: &dyn Fn(Allocation) -> u64| place.set(of.map_or(0, value));
+    let narrow = |value: &dyn Fn(Kind) -> u32| place.cast().set(of.map_or(0, |it| value(it.kind)));
+    match attribute {
+        1 => wide(&|_| PRIMARY.0),
+        2 => narrow(&|kind| if kind.is_on_host() { HOST } else { DEVICE }),
+        3 => wide(&|_| address),
+        4 => wide(&|it| if it.kind.is_on_host() || it.kind == Kind::Managed { address } else { 0 }),
+        7 | 11 | 19 | 20 => wide(&|it| it.address),
+        8 => narrow(&|kind| (kind == Kind::Managed).into()),
+        9 => place.cast().set(of.map_or(NO_DEVICE, |_| 0)),
+        12 | 18 => wide(&|it| it.bytes),
+        14 => wide(&|_| 0),
+        16 => narrow(&|_| 3),
+        17 => wide(&|it| if let Kind::Pooled(pool) = it.kind { pool.0 } else { 0 }),
+        // Booleans, which programs keep in anything from one byte to four.
+        6 | 10 | 15 | 21 => place.cast().set(false),
+        13 => place.cast().set(of.is_some()),
+        _ => Err(Error::INVALID_VALUE),
+    }
+}
+
+export!(
+    #[names(cudaPointerGetAttributes)]
+    fn describe(attributes: Out<Attributes>, address: u64) -> Status {
+        let (memory_type, device, on_device, on_host) = match context()?.allocation_at(address) {
+            None => (0, NO_DEVICE, 0, address),
+            Some(Allocation { kind: Kind::Managed, .. }) => (MANAGED, 0, address, address),
+            Some(Allocation { kind, .. }) if kind.is_on_host() => (HOST, 0, address, address),
+            Some(_) => (DEVICE, 0, address, 0),
+        };
+        attributes.set(Attributes { memory_type, device, on_device, on_host })
+    }
+
+    #[names(cuPointerGetAttribute)]
+    fn get_attribute(place: Out<u64>, attribute: u32, address: u64) -> Status {
+        write_attribute(place, attribute, address, Some(known(address)?))
+    }
+
+    #[names(cuPointerGetAttributes)]
+    fn get_attributes(
+        count: u32,
+        wanted: List<u32>,
+        places: List<Out<u64>>,
+        address: u64,
+    ) -> Status {
+        let allocation = context()?.allocation_at(address);
+        (0..count as usize).try_for_each(|index| {
+            write_attribute(places.at(index)?, wanted.at(index)?, address, allocation)
+        })
+    }
+
+    #[names(cuMemGetAddressRange_v2)]
+    fn get_range(start: Out<u64>, bytes: Out<u64>, address: u64) -> Status {
+        let allocation = context()?.allocation_at(address).ok_or(Error::NOT_FOUND)?;
+        start.set_if_wanted(allocation.address);
+        bytes.set_if_wanted(allocation.bytes);
+        Ok(())
+    }
+
+    #[names(cudaHostGetDevicePointer, cuMemHostGetDevicePointer_v2)]
+    fn device_pointer(pointer: Out<u64>, address: u64, flags: u32) -> Status {
+        let kind = known(address)?.kind;
+        require(flags == 0 && (kind.is_on_host() || kind == Kind::Managed))?;
+        pointer.set(address)
+    }
+
+    #[names(cudaHostGetFlags, cuMemHostGetFlags)]
+    fn host_flags(result: Out<u32>, address: u64) -> Status {
+        match known(address)?.kind {
+            Kind::Pinned { flags } | Kind::Registered { flags } => result.set(flags | MAPPED_FLAG),
+            _ => Err(Error::INVALID_VALUE),
+        }
+    }
+
+    /// Managed memory has nowhere to move to.
+    #[names(
+        cudaMemAdvise,
+        cudaMemAdvise_v2,
+        cudaMemPrefetchAsync,
+        cudaMemPrefetchAsync_v2,
+        cuMemAdvise,
+        cuMemAdvise_v2,
+        cuMemPrefetchAsync,
+        cuMemPrefetchAsync_v2
+    )]
+    fn advise(address: u64, bytes: u64) -> Status {
+        let Allocation { address: start, bytes: size, kind } = known(address)?;
+        require(kind == Kind::Managed && bytes <= start + size - address)
+    }
+
+    #[names(cudaGetSymbolAddress)]
+    fn symbol_address(address: Out<u64>, symbol: u64) -> Status {
+        address.set(context()?.registered_variable(symbol)?.address)
+    }
+
+    #[names(cudaGetSymbolSize)]
+    fn symbol_size(size: Out<u64>, symbol: u64) -> Status {
+        size.set(context()?.registered_variable(symbol)?.size)
+    }
+);
