@@ -5,10 +5,13 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use profile::Dim3;
 use sass::Arch;
 use toolchain::{Build, LICENCE_URL, Toolchain};
 
 use crate::status::{self, StatusLine};
+
+const MAX_THREADS: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Fetch {
@@ -86,7 +89,7 @@ impl Compilation {
 #[command(next_help_heading = "Simulating")]
 pub struct Simulation {
     /// Threads to simulate with [default: all cores]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = parse_threads)]
     pub threads: Option<NonZeroUsize>,
 
     /// Instructions that one warp may run before it counts as endless
@@ -110,13 +113,36 @@ pub struct CudaSimulation {
 }
 
 impl CudaSimulation {
-    pub fn options(&self, arch: Arch) -> device::Options {
-        device::Options {
+    pub fn options(&self, arch: Arch) -> Result<device::Options> {
+        // A hosted process could report a bad choice only at its first launch.
+        lanes::Path::chosen()?;
+        Ok(device::Options {
             arch: arch.0,
             threads: self.simulation.threads.map(NonZeroUsize::get),
             max_steps: self.simulation.max_steps.map(NonZeroU64::get),
             counts_only: self.simulation.counts_only,
             tolerate_overruns: self.tolerate_overruns,
-        }
+        })
     }
+}
+
+fn parse_threads(text: &str) -> Result<NonZeroUsize> {
+    let threads = text.parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= MAX_THREADS);
+    threads.with_context(|| format!("expected a number from 1 to {MAX_THREADS}"))
+}
+
+/// Reads `X[,Y[,Z]]`, or `4x2x1` as the reports print it.
+pub fn parse_size(text: &str) -> Result<Dim3> {
+    let sides: Vec<_> = text.split([',', 'x']).collect();
+    ensure!(sides.len() <= 3, "there are only three dimensions");
+    let mut size = [1; 3];
+    for (side, text) in size.iter_mut().zip(sides) {
+        *side = text
+            .trim()
+            .parse()
+            .ok()
+            .filter(|&side| side > 0)
+            .context("expected numbers from 1 up")?;
+    }
+    Ok(Dim3(size))
 }

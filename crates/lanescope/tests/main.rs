@@ -2,6 +2,7 @@
 
 mod sandbox;
 
+mod kernel;
 mod projects;
 mod run;
 mod setup;

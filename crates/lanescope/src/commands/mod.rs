@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod diff;
 mod doctor;
+mod kernel;
 mod report;
 mod run;
 
@@ -38,6 +39,8 @@ pub struct Cli {
 pub enum Command {
     /// Profile a .cu file that has a main(), or any command that uses CUDA
     Run(run::Args),
+    /// Profile one kernel from a .cu file, PTX, a cubin or a SASS listing
+    Kernel(kernel::Args),
     /// Show a saved profile again: in the terminal, as a page or as a table
     Report(report::Args),
     /// Compare two profiles by kernel and conditional, or a simulated with a measured one
@@ -56,6 +59,7 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Command::Run(args) => run::run(args),
+            Command::Kernel(args) => kernel::run(args),
             Command::Report(args) => report::run(args),
             Command::Build(args) => build::run(args),
             Command::Diff(args) => diff::run(args),

@@ -88,7 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     hosting::check_linkage(&located(Path::new(command.get_program())))?;
     let filter = args.choice.filter();
-    let mut hosted = hosting::host(command, &toolchain, args.simulation.options(arch), filter)?;
+    let mut hosted = hosting::host(command, &toolchain, args.simulation.options(arch)?, filter)?;
     hosted.profile.command = args.words.iter().map(|word| word.display().to_string()).collect();
     let presented = args.output.present(&hosted.profile, Stream::Stderr);
     explain_ending(&hosted, &args.choice.filter());

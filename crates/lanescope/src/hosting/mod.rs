@@ -29,8 +29,6 @@ pub fn host(
     options: Options,
     filter: Filter,
 ) -> Result<Hosted> {
-    // A hosted process could report this only at its first launch.
-    lanes::Path::chosen()?;
     let scratch = toolchain::scratch_folder()?;
     let journal = scratch.path();
     let settings = Settings { options, filter, journal: journal.to_owned() };

@@ -1,0 +1,147 @@
+//! `lanescope kernel`: launches one kernel, with no host program.
+
+mod code;
+mod parameters;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use device::{Device, Filter, Kernel, Module, Settings, Shape};
+use profile::{Dim3, Severity};
+use regex::Regex;
+
+use crate::arguments::{Argument, Arguments};
+use crate::options::{Compilation, CudaSimulation, parse_size};
+use crate::output::{Output, Stream, has_fault};
+use crate::status::StatusLine;
+use code::Code;
+
+const EXAMPLES: &str = "\
+Examples:
+  lanescope kernel collatz.cu --grid 4 --block 256 --arg 'i32[1000]' --arg i32=1000
+  lanescope kernel all.ptx --kernel-name saxpy --arg f32=2 --arg x.npy --save-buffers out
+  lanescope kernel pasted.sass --arch sm_21 --grid 2 --block 32 --arg 'i32[32]'";
+
+#[derive(clap::Args)]
+#[command(before_help = EXAMPLES)]
+pub struct Args {
+    /// A .cu file, PTX, a cubin, a fatbin, or a SASS listing from nvdisasm or cuobjdump
+    file: PathBuf,
+
+    /// Which kernel to launch, if the file has several
+    #[arg(long, value_name = "REGEX", help_heading = "Launch")]
+    kernel_name: Option<Regex>,
+
+    /// Blocks in the grid
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_size, default_value = "1", help_heading = "Launch")]
+    grid: Dim3,
+
+    /// Threads in a block
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_size, default_value = "32", help_heading = "Launch")]
+    block: Dim3,
+
+    /// Dynamic shared memory for each block
+    #[arg(long, value_name = "BYTES", default_value_t = 0, help_heading = "Launch")]
+    shared: u32,
+
+    #[command(flatten)]
+    arguments: Arguments,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    compilation: Compilation,
+
+    #[command(flatten)]
+    simulation: CudaSimulation,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    args.output.check(&args.file)?;
+    let mut arguments = args.arguments.load()?;
+    let in_file = || args.file.display().to_string();
+    let (arch, code) = Code::read(&args.file, &args.compilation)?;
+
+    let scratch = toolchain::scratch_folder()?;
+    let journal = scratch.path().to_owned();
+    let options = args.simulation.options(arch)?;
+    let mut device = Device::new(&Settings { options, filter: Filter::default(), journal })?;
+    let module = match code {
+        Code::Image(image) => device.load(&image).with_context(in_file)?,
+        Code::Listing(listing) => Module::from_listing(listing),
+    };
+    let kernel = choose(&module, args.kernel_name.as_ref()).with_context(in_file)?;
+    let shape =
+        Shape { grid: args.grid, block: args.block, shared_bytes: args.shared, cooperative: false };
+
+    let watched = scratch.path().to_owned();
+    let progress = StatusLine::inline(move || device::hosting::progress(&watched));
+    launch(&mut device, kernel, &shape, &mut arguments)?;
+    drop(progress);
+    let printed = device.take_output();
+    io::stdout().write_all(&printed.stdout)?;
+    io::stderr().write_all(&printed.stderr)?;
+
+    let mut profile = profile::merge_journals(scratch.path())?;
+    profile.command = vec![in_file()];
+    let failed = has_fault(&profile);
+    let saved = if failed { Ok(()) } else { args.arguments.save(&arguments) };
+    args.output.present(&profile, Stream::Stdout).and(saved)?;
+    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn choose<'a>(module: &'a Module, pattern: Option<&Regex>) -> Result<&'a Kernel> {
+    let all: Vec<&Kernel> = module.kernels().iter().map(|kernel| &**kernel).collect();
+    ensure!(!all.is_empty(), "it has no kernel; a template needs an explicit instantiation");
+    let matching: Vec<_> =
+        all.iter().copied().filter(|kernel| pattern.is_none_or(|it| kernel.is_named(it))).collect();
+    // `scan` means `scan`, even beside `scan_blocks`.
+    let spelt_out =
+        |kernel: &&Kernel| kernel.name().split('(').next() == pattern.map(Regex::as_str);
+    let exact: Vec<_> = matching.iter().copied().filter(spelt_out).collect();
+    match (&exact[..], &matching[..]) {
+        ([only], _) | (_, [only]) => Ok(only),
+        (_, []) => bail!("no kernel matches --kernel-name; there are:{}", list(&all)),
+        _ => bail!("choose one of its kernels with --kernel-name:{}", list(&matching)),
+    }
+}
+
+fn list(kernels: &[&Kernel]) -> String {
+    let mut lines: Vec<_> = kernels.iter().map(|kernel| format!("\n  {}", kernel.name())).collect();
+    lines.sort();
+    lines.concat()
+}
+
+/// Copies the buffers to the device and back. A fault of the kernel goes into the profile.
+fn launch(
+    device: &mut Device,
+    kernel: &Kernel,
+    shape: &Shape,
+    arguments: &mut [Argument],
+) -> Result<()> {
+    let mut addresses = Vec::new();
+    let parameters = parameters::lay_out(kernel, arguments, |bytes| {
+        let address = device
+            .memory
+            .allocate(bytes.len() as u64)
+            .context("the buffers do not fit in memory")?;
+        device.memory.write(address, bytes);
+        addresses.push(address);
+        Ok(address)
+    })?;
+    match device.launch(kernel, shape, &parameters) {
+        Err(device::Error::Fault { message, .. }) => device.notify(Severity::Fault, message)?,
+        launched => launched?,
+    }
+    let buffers = arguments.iter_mut().filter_map(|argument| match argument {
+        Argument::Buffer(buffer) => Some(&mut buffer.bytes),
+        Argument::Value { .. } => None,
+    });
+    for (bytes, address) in buffers.zip(addresses) {
+        device.memory.read(address, bytes);
+    }
+    Ok(())
+}

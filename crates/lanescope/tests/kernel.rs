@@ -1,0 +1,166 @@
+//! `lanescope kernel`: each kind of file, arguments, and bad input.
+
+use std::fs;
+use std::process::Command;
+
+use npyz::NpyFile;
+use toolchain::Tool;
+
+use crate::sandbox::{Outcome, Sandbox, toolchain};
+
+const SCALE: &str = "
+    __global__ void scale(char skip, float* values, float factor, long count) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < skip || i >= count) return;
+      values[i] *= factor;
+    }";
+
+const SCALE_ARGUMENTS: &str = "--grid 2 --block 2 --arg i8=1 --arg f32[4]=1,2,3,4 --arg f32=0.5 --arg i64=3 --save-buffers out";
+
+fn kernel(sandbox: &Sandbox, file: &str, options: &str) -> Outcome {
+    let words: Vec<_> = ["kernel", file].into_iter().chain(options.split_whitespace()).collect();
+    sandbox.lanescope(&words)
+}
+
+fn saved<T: npyz::Deserialize>(sandbox: &Sandbox, name: &str) -> Vec<T> {
+    NpyFile::new(&fs::read(sandbox.path(name)).unwrap()[..]).unwrap().into_vec().unwrap()
+}
+
+/// Runs one of NVIDIA's tools, and returns what it printed.
+fn tool(sandbox: &Sandbox, tool: Tool, arguments: &str) -> String {
+    let mut command = Command::new(toolchain().path_of(tool));
+    Outcome::of(command.current_dir(sandbox.path("")).args(arguments.split(' '))).succeeds().stdout
+}
+
+#[test]
+fn every_kind_of_file_gives_the_same_results_and_counts() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", SCALE);
+    tool(&sandbox, Tool::Nvcc, "-arch=sm_90 -ptx k.cu");
+    tool(&sandbox, Tool::Ptxas, "-arch=sm_90 k.ptx -o k.cubin");
+    tool(&sandbox, Tool::Nvcc, "-arch=sm_90 -fatbin k.ptx");
+    let dump = tool(&sandbox, Tool::Cuobjdump, "-sass k.cubin");
+    sandbox.write("nvdisasm.sass", tool(&sandbox, Tool::Nvdisasm, "k.cubin"));
+    sandbox.write("from Windows é.txt", format!("\u{feff}{}", dump.replace('\n', "\r\n")));
+    let ptx = sandbox.read("k.ptx");
+    sandbox.write("windows.ptx", format!("\u{feff}{}", ptx.replace('\n', "\r\n")));
+
+    let mut counts = Vec::new();
+    for file in [
+        "k.cu",
+        "k.ptx",
+        "windows.ptx",
+        "k.cubin",
+        "k.fatbin",
+        "nvdisasm.sass",
+        "from Windows é.txt",
+    ] {
+        kernel(&sandbox, file, &format!("{SCALE_ARGUMENTS} -o p.json")).succeeds().prints("scale");
+        assert_eq!(saved::<f32>(&sandbox, "out/arg1.npy"), [1.0, 1.0, 1.5, 4.0], "{file}");
+        fs::remove_dir_all(sandbox.path("out")).unwrap();
+        counts.push(sandbox.column("p.json", "instructions", "threads"));
+        assert_eq!(counts.last(), counts.first(), "{file}");
+    }
+}
+
+#[test]
+fn a_saved_buffer_can_be_the_next_launchs_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", SCALE);
+    kernel(&sandbox, "k.cu", SCALE_ARGUMENTS).succeeds();
+    kernel(&sandbox, "k.cu", &SCALE_ARGUMENTS.replace("f32[4]=1,2,3,4", "out/arg1.npy")).succeeds();
+    assert_eq!(saved::<f32>(&sandbox, "out/arg1.npy"), [1.0, 0.5, 0.75, 4.0]);
+}
+
+#[test]
+fn a_pasted_fermi_listing_runs_without_a_toolchain() {
+    let sandbox = Sandbox::new();
+    let listing = "
+        MOV R1, c[0x1][0x100];
+        S2R R0, SR_TID.X;   the thread's index
+        ISETP.LT.AND P0, PT, R0, 0x2, PT;
+        ISCADD R2, R0, c[0x0][0x24], 0x2;
+        #P0 IADD R0, R0, c[0x0][0x28];
+        ST [R2], R0;
+        EXIT;";
+    sandbox.write("pasted.txt", listing);
+    let options = "kernel pasted.txt --arch sm_21 --block 4 --arg i32[1] --arg i32[4] --arg i32=10 --save-buffers .";
+    let mut command = sandbox.command(&options.split(' ').collect::<Vec<_>>());
+    Outcome::of(command.env(toolchain::TOOLKIT_VARIABLE, "nowhere")).succeeds();
+    assert_eq!(saved::<i32>(&sandbox, "arg1.npy"), [10, 11, 2, 3]);
+}
+
+#[test]
+fn one_of_several_kernels_is_chosen_by_name() {
+    let sandbox = Sandbox::new();
+    let source = r#"
+        #include <cstdio>
+        __global__ void scan(int2 at) { extern __shared__ int s[]; s[9] = at.y; __syncthreads(); printf("y %d\n", s[9]); }
+        __global__ void scan_blocks() {}"#;
+    sandbox.write("k.cu", source);
+    kernel(&sandbox, "k.cu", "").refuses("--kernel-name").says("scan_blocks()");
+    kernel(&sandbox, "k.cu", "--kernel-name sort").refuses("no kernel matches");
+    kernel(&sandbox, "k.cu", "--kernel-name scan --block 1 --shared 40 --arg i32=3,4")
+        .succeeds()
+        .prints("y 4");
+}
+
+#[test]
+fn arguments_that_do_not_fit_the_kernel_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", SCALE);
+    kernel(&sandbox, "k.cu", "")
+        .refuses("needs 4 --arg, not 0")
+        .says("--arg i8=VALUE --arg 'f32[N]' --arg f32=VALUE --arg i64=VALUE");
+    for (right, wrong, cause) in [
+        ("f32=0.5", "i32=2", "does not suit float"),
+        ("i64=3", "i32=3", "must have 8 bytes"),
+        ("i64=3", "i64[3]", "does not suit long"),
+        ("f32[4]=1,2,3,4", "u64=4", "does not suit float*"),
+        ("f32[4]=1,2,3,4", "absent.npy", "absent.npy: cannot read it"),
+        ("--block 2", "--block 32,33", "at most 1024 threads"),
+        ("--grid 2", "--grid 0", "--grid"),
+    ] {
+        kernel(&sandbox, "k.cu", &SCALE_ARGUMENTS.replace(right, wrong)).refuses(cause);
+    }
+}
+
+#[test]
+fn a_fault_names_its_line_and_saves_no_buffer() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", SCALE);
+    let overrun = SCALE_ARGUMENTS.replace("f32[4]=1,2,3,4", "f32[2]");
+    kernel(&sandbox, "k.cu", &overrun).exits_with(1).says("k.cu:5").says("--tolerate-overruns");
+    assert!(!sandbox.path("out/arg1.npy").exists());
+    kernel(&sandbox, "k.cu", &format!("{overrun} --tolerate-overruns")).succeeds().says("warning");
+}
+
+#[test]
+fn damaged_and_foreign_files_are_refused_with_their_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", SCALE);
+    tool(&sandbox, Tool::Nvcc, "-arch=sm_80 -cubin k.cu");
+    tool(&sandbox, Tool::Nvcc, "-arch=sm_80 -fatbin k.cubin");
+    let [cubin, fatbin] = ["k.cubin", "k.fatbin"].map(|name| fs::read(sandbox.path(name)).unwrap());
+    kernel(&sandbox, "k.cubin", SCALE_ARGUMENTS).succeeds();
+    kernel(&sandbox, "k.cubin", "--arch sm_90").refuses("--arch sm_80");
+    kernel(&sandbox, "k.fatbin", "").refuses("only sm_80");
+    fs::File::create(sandbox.path("huge.sass")).unwrap().set_len(3 << 30).unwrap();
+    kernel(&sandbox, "huge.sass", "").refuses("larger than 1 GiB");
+    fs::remove_file(sandbox.path("huge.sass")).unwrap();
+
+    let program = fs::read("/bin/sh").unwrap();
+    for (name, contents, cause) in [
+        ("half.cubin", &cubin[..cubin.len() / 2], "truncated"),
+        ("half.fatbin", &fatbin[..fatbin.len() / 2], "truncated"),
+        ("shell.cubin", &program, "another processor"),
+        ("words.cubin", b"words", "not a cubin"),
+        ("words.ptx", b"words", "PTX"),
+        ("bad.ptx", b".version 8.0\n.target sm_90\nwords", "ptxas"),
+        ("words.sass", b"words", "no SASS"),
+        ("empty.sass", b"", "is empty"),
+    ] {
+        sandbox.write(name, contents);
+        kernel(&sandbox, name, "").refuses(name).says(cause);
+    }
+}
