@@ -15,10 +15,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=LANESCOPE_RUNTIME_LIBRARY");
 
-    if env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.ends_with("clippy-driver"))
-        || !Path::new("../runtime/src/lib.rs").exists()
-    {
-        watch(Path::new("../../Cargo.lock"));
+    if env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.ends_with("clippy-driver")) {
         // Clippy makes no executable and has its own OUT_DIR, so an empty library will do.
         link(&core, "libcuda.so.1", "{ local: *; };", &mut Command::new("cc"));
     } else if let Some(prebuilt) = env::var_os("LANESCOPE_RUNTIME_LIBRARY") {

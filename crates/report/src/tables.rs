@@ -76,13 +76,13 @@ pub(crate) fn inert(text: &str, guard: &str) -> String {
     format!("{guard}{text}")
 }
 
-struct Rows<'a, W: Write> {
-    report: &'a Report<'a>,
+struct Rows<'a, 'p, W: Write> {
+    report: &'a Report<'p>,
     csv: csv::Writer<W>,
     cell: String,
 }
 
-impl<W: Write> Rows<'_, W> {
+impl<W: Write> Rows<'_, '_, W> {
     fn launch(&mut self, index: usize) -> csv::Result<()> {
         let launch = &self.report.profile.launches[index];
         let figures = self.report.analysis.figures(index);

@@ -128,7 +128,7 @@ fn launch(
             .memory
             .allocate(bytes.len() as u64)
             .context("the buffers do not fit in memory")?;
-        device.memory.write(address, bytes);
+        ensure!(device.memory.write(address, bytes), "a buffer cannot be copied to the device");
         addresses.push(address);
         Ok(address)
     })?;
@@ -141,7 +141,7 @@ fn launch(
         Argument::Value { .. } => None,
     });
     for (bytes, address) in buffers.zip(addresses) {
-        device.memory.read(address, bytes);
+        ensure!(device.memory.read(address, bytes), "a buffer cannot be copied from the device");
     }
     Ok(())
 }
