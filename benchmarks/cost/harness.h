@@ -1,5 +1,5 @@
-// Runs a list of jobs. `time` measures each on a GPU that it fills; `once BLOCKS` launches each
-// one time, for lanescope to estimate.
+// Runs a list of jobs. `time BLOCKS` measures each on a GPU, which the blocks should fill many
+// times over; `once BLOCKS` launches each one time, for lanescope to estimate.
 #pragma once
 #include <algorithm>
 #include <cstdint>
@@ -53,18 +53,22 @@ inline float median_microseconds(const Job& job, uint32_t* values, int blocks) {
 }
 
 inline int run(int argc, char** argv, const std::vector<Job>& jobs) {
-  bool timing = argc == 2 && !strcmp(argv[1], "time");
+  bool timing = argc == 3 && !strcmp(argv[1], "time");
   if (!timing && (argc != 3 || strcmp(argv[1], "once"))) {
-    fprintf(stderr, "usage: %s time | once BLOCKS\n", argv[0]);
+    fprintf(stderr, "usage: %s time|once BLOCKS\n", argv[0]);
     return 2;
   }
-  int blocks = timing ? 132 * 8 * 16 : atoi(argv[2]);
+  int blocks = atoi(argv[2]);
   uint32_t* values;
   check(cudaMalloc(&values, size_t(blocks) * threads * sizeof *values));
-  if (timing) printf("job\tmicroseconds\n");
+  if (timing) printf("job\tblocks\tmicroseconds\n");
   for (const Job& job : jobs) {
-    if (timing) printf("%s\t%.1f\n", job.name.c_str(), median_microseconds(job, values, blocks));
-    else launch(job, values, blocks);
+    if (timing) {
+      printf("%s\t%d\t%.1f\n", job.name.c_str(), blocks, median_microseconds(job, values, blocks));
+    } else {
+      launch(job, values, blocks);
+      puts(job.name.c_str());
+    }
   }
   check(cudaDeviceSynchronize());
   return 0;

@@ -96,7 +96,7 @@ impl<'a> Analysis<'a> {
         let kernel = self.profile.kernel_of(first);
         let mut instructions = vec![InstructionCounts::default(); kernel.instructions.len()];
         for (index, counts) in each().flat_map(|launch| self.profile.counts_of(launch).iter()) {
-            instructions[index].add(counts, 1);
+            instructions[index].add(counts);
         }
         let mut summary = Summary {
             kernel: first.kernel,

@@ -36,22 +36,21 @@ pub struct InstructionCounts {
 
 impl InstructionCounts {
     /// Adds another launch's counts of the same instruction. What either does not know stays so.
-    pub fn add(&mut self, other: &InstructionCounts, times: u64) {
+    pub fn add(&mut self, other: &InstructionCounts) {
         let first = self.executed == 0;
-        let sum = |own: Option<u64>, other: Option<u64>| {
-            Some(if first { 0 } else { own? } + other? * times)
-        };
+        let sum =
+            |own: Option<u64>, other: Option<u64>| Some(if first { 0 } else { own? } + other?);
         if other.executed > 0 {
             *self = InstructionCounts {
-                executed: self.executed + other.executed * times,
-                threads: self.threads + other.threads * times,
-                threads_on: self.threads_on + other.threads_on * times,
+                executed: self.executed + other.executed,
+                threads: self.threads + other.threads,
+                threads_on: self.threads_on + other.threads_on,
                 split: sum(self.split, other.split),
                 selected: sum(self.selected, other.selected),
                 taken: sum(self.taken, other.taken),
                 not_taken: sum(self.not_taken, other.not_taken),
                 diverged: sum(self.diverged, other.diverged),
-                divergent_targets: self.divergent_targets + other.divergent_targets * times,
+                divergent_targets: self.divergent_targets + other.divergent_targets,
                 idle: sum(self.idle, other.idle),
             };
         }

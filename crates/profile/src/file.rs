@@ -82,11 +82,12 @@ impl Profile {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let has_header = || bytes.windows(HEADER_KEY.len()).any(|window| window == HEADER_KEY);
         match serde_json::from_slice(bytes) {
+            _ if bytes.trim_ascii().is_empty() => return Err(Error::Empty { path }),
+            _ if !bytes.trim_ascii().starts_with(b"{") => return Err(Error::Foreign { path }),
             Ok(Header { lanescope_format: FORMAT }) => {}
             Ok(Header { lanescope_format: found }) => {
                 return Err(Error::OtherFormat { path, found });
             }
-            Err(_) if bytes.trim_ascii().is_empty() => return Err(Error::Empty { path }),
             Err(error) if error.is_eof() => return Err(Error::Truncated { path }),
             Err(source) if has_header() => return Err(Error::Damaged { path, source }),
             Err(_) => return Err(Error::Foreign { path }),
