@@ -119,6 +119,7 @@ fn kind_of(kind: &Kind) -> FaultKind {
             FaultKind::MisalignedAddress
         }
         Kind::BadAccess(_) | Kind::StackOverflow { .. } => FaultKind::IllegalAddress,
+        Kind::UnknownTexture { .. } | Kind::OutsideSurface { .. } => FaultKind::IllegalAddress,
         Kind::BadJump { .. } => FaultKind::IllegalJump,
         Kind::Trap | Kind::MaskMismatch { .. } => FaultKind::Trap,
         Kind::External { function, .. } => services::kind_of_failure(function),
@@ -137,6 +138,14 @@ fn headline(kind: &Kind) -> String {
             format!("stack overflow: a thread needs more than its {stack_bytes} bytes of stack")
         }
         Kind::BadJump { address } => format!("illegal jump: there is no code at {address:#x}"),
+        Kind::UnknownTexture { handle } => {
+            format!(
+                "invalid texture: {handle:#x} is no texture or surface object, or was destroyed"
+            )
+        }
+        Kind::OutsideSurface { at: [x, y, z], size: [width, height, depth] } => format!(
+            "out-of-bounds surface access: byte {x}, row {y}, slice {z} of a surface of {width} bytes by {height} by {depth}"
+        ),
         Kind::Trap => "trap: the kernel aborted itself".to_owned(),
         Kind::External { message, .. } => message.clone(),
         Kind::Deadlock(_) => "deadlock: every thread of a block waits for another".to_owned(),

@@ -28,6 +28,15 @@ pub enum FaultKind {
     BadJump {
         address: u64,
     },
+    /// The value names no texture or surface object.
+    UnknownTexture {
+        handle: u32,
+    },
+    /// A surface access that asked to trap there. The first coordinate and size are in bytes.
+    OutsideSurface {
+        at: [i32; 3],
+        size: [u32; 3],
+    },
     /// `__trap()` or a breakpoint.
     Trap,
     /// An external function ended the launch, with this message.

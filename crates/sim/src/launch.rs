@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use crate::{Externals, Fault, Memory};
+use crate::{Externals, Fault, Memory, Textures};
 
 pub type Dim3 = [u32; 3];
 
@@ -22,6 +22,7 @@ pub struct Launch<'a> {
     pub parameters: &'a [u8],
     /// Constant banks other than 0.
     pub banks: &'a [Bank],
+    pub textures: Textures,
     pub memory: &'a Memory,
     pub externals: &'a dyn Externals,
     pub cooperative: bool,
@@ -82,6 +83,7 @@ impl<'a> Launch<'a> {
             stack_bytes: 1024,
             parameters,
             banks: &[],
+            textures: Textures::default(),
             memory,
             externals: &(),
             cooperative: false,

@@ -18,6 +18,7 @@ mod observer;
 mod program;
 mod registers;
 mod state;
+mod texture;
 
 pub use execute::Simulator;
 pub use external::{Call, Externals};
@@ -27,3 +28,4 @@ pub use launch::{Bank, Dim3, Launch, Limits, Outcome, Progress};
 pub use memory::{Allocation, Memory};
 pub use observer::{Access, Issue, Observer, WarpPlace};
 pub use program::{Linkage, Probes, Program, Run};
+pub use texture::{AddressMode, Channels, Level, Mipmap, Number, Texture, Textures};

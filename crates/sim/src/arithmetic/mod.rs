@@ -24,6 +24,10 @@ mod video;
 
 use sass::Opcode;
 
+pub(crate) use double::with_nan;
+pub(crate) use format::{Format, Rounding, power_of_two};
+pub(crate) use video::Integer;
+
 use crate::decode::{Decoded, Decoder, Refusal};
 
 pub(crate) fn decode(d: &mut Decoder) -> Decoded {

@@ -51,6 +51,7 @@ impl<'a> Grid<'a> {
         let surroundings = Arc::new(Surroundings {
             memory,
             banks: ConstantBanks::new(program.arch, launch, workspace),
+            textures: launch.textures.clone(),
             stack_bytes: launch.stack_top(),
             tolerate_overruns: launch.limits.tolerate_overruns,
         });

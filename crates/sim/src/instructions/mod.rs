@@ -7,6 +7,7 @@ mod load_store;
 mod matrix;
 mod polls;
 mod special;
+mod tensor;
 mod warp;
 
 use lanes::{Simd, Step};
@@ -48,6 +49,8 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         ATOM | ATOMG | ATOMS | RED | REDG => atomic::decode(d, looping),
         LDSM | STSM => matrix::transfer(d),
         MOVM => matrix::transpose(d),
+        HMMA | IMMA | DMMA | BMMA | QMMA => tensor::decode(d),
+        TEX | TLD | TLD4 | TXQ | SULD | SUST => crate::texture::decode(d),
         S2R | S2UR | CS2R | CS2UR => special::read(d),
         SHFL => warp::shuffle(d),
         VOTE | VOTEU => warp::vote(d),

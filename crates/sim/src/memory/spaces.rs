@@ -29,6 +29,7 @@ const EMPTY: Span = Span { start: std::ptr::dangling_mut(), len: 0 };
 pub(crate) struct Surroundings {
     pub memory: Memory,
     pub banks: ConstantBanks,
+    pub textures: crate::Textures,
     pub stack_bytes: u32,
     pub tolerate_overruns: bool,
 }

@@ -1,0 +1,61 @@
+//! Textures and surfaces. Addressing and filtering round as an H200's texture unit does.
+
+mod description;
+mod fetch;
+mod filter;
+mod sample;
+mod surface;
+
+use std::sync::Arc;
+
+use lanes::{Mask, lanes_of};
+use sass::{Constant, Opcode, Register, Value};
+
+pub use description::{AddressMode, Channels, Level, Mipmap, Number, Texture, Textures};
+
+use crate::decode::{Decoded, Decoder, Input, Word};
+use crate::fault::{FaultKind, Trap};
+use crate::state::State;
+
+pub(crate) fn decode(d: &mut Decoder) -> Decoded {
+    match d.opcode() {
+        Opcode::SULD | Opcode::SUST => surface::decode(d),
+        _ => fetch::decode(d),
+    }
+}
+
+/// Takes the operands that name a texture or surface object.
+fn object(d: &mut Decoder) -> Decoded<Word> {
+    // Before sm_90, a constant bank and the number of a word in it.
+    if let Some(bank) = d.optional(sass::Operand::integer) {
+        let offset = (d.integer()? as i32).wrapping_mul(4);
+        return d.bind(&Value::Constant(Constant {
+            bank: bank as u8,
+            index: Register::Zero,
+            offset,
+        }));
+    }
+    let handle = d.source()?;
+    if d.arch() == sass::Arch::HOPPER {
+        d.operand(|index| index.integer().filter(|&index| index == 0))?;
+    }
+    Ok(handle)
+}
+
+/// Calls `function` for each lane that is on, with the object that the lane names.
+fn each_lane(
+    state: &mut State,
+    on: Mask,
+    handle: Word,
+    function: impl Fn(&mut State, &Texture, usize) -> Result<(), FaultKind>,
+) -> Result<(), Trap> {
+    let surroundings = Arc::clone(&state.spaces.surroundings);
+    lanes_of(on).try_for_each(|lane| {
+        let handle = handle.get(state, lane);
+        let texture =
+            surroundings.textures.get(&handle).ok_or(FaultKind::UnknownTexture { handle });
+        texture
+            .and_then(|texture| function(state, texture, lane))
+            .map_err(|kind| Trap { kind, lanes: 1 << lane })
+    })
+}
