@@ -1,14 +1,34 @@
 //! Opens what `report`, `diff` and `check` are given.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use nsight::Recording;
 use profile::Profile;
 use regex::Regex;
 use report::Report;
+use toolchain::Toolchain;
 
+use crate::status::StatusLine;
+
+/// A saved profile, or a report of Nsight Compute.
 pub fn open_profile(path: &Path) -> Result<Profile> {
-    Ok(Profile::load(path)?)
+    if !nsight::is_report(path) {
+        return Ok(Profile::load(path)?);
+    }
+    let _status = StatusLine::inline(|| Some("disassembling the report's kernels".into()));
+    import(path, || Toolchain::find().context("its machine code is read with nvdisasm"))
+}
+
+/// Looks for the toolchain only once the report is known to be sound.
+pub fn import(path: &Path, toolchain: impl FnOnce() -> Result<Toolchain>) -> Result<Profile> {
+    let read = || -> Result<Profile> {
+        let recording = Recording::read(BufReader::new(File::open(path)?))?;
+        Ok(recording.to_profile(&toolchain()?)?)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Applies `--kernel-name`, which must match something.

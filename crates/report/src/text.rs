@@ -89,7 +89,8 @@ pub fn fate(summary: &Summary, line: &Line) -> String {
 
 /// `32 of 64`: how often its lanes disagreed, of the times that a warp met it.
 pub fn splits(line: &Line) -> Option<String> {
-    Some(format!("{} of {}", line.split.map_or("?".into(), grouped), grouped(line.evaluated?)))
+    let evaluated = line.evaluated.filter(|&times| times > 0)?;
+    Some(format!("{} of {}", line.split.map_or("?".into(), grouped), grouped(evaluated)))
 }
 
 impl Report<'_> {

@@ -117,7 +117,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let allowance = Allowance { tolerance: args.tolerance, max_slowdown: args.max_slowdown };
     violations.extend(kernels.iter().flat_map(|kernel| allowance.check(kernel)));
 
-    let root = env::var_os("GITHUB_WORKSPACE").map_or(".".into(), PathBuf::from).canonicalize()?;
+    let root = repository()?;
     let printed = Stream::Stdout.print(true, |terminal, out| {
         if args.github {
             report.write_annotations(&violations, &root, &mut *out)?;
@@ -126,6 +126,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
     // A reader that closes the pipe early must not turn a failure into a success.
     if violations.is_empty() { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
+}
+
+/// The checkout that holds the working folder, which need not be the top of GitHub's workspace.
+fn repository() -> Result<PathBuf> {
+    let here = env::current_dir()?;
+    let checkout = here.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+    Ok(checkout.or(env::var_os("GITHUB_WORKSPACE").map(PathBuf::from)).unwrap_or(here))
 }
 
 fn note_new_kernels<'a>(

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, iter};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{CommandFactory, ValueHint};
 use device::Filter;
 use regex::Regex;
@@ -24,6 +24,7 @@ Examples:
   lanescope run --html page.html program.cu 100  Write a page too; 100 goes to the program
   lanescope run -o profile.json ./app            Profile a program that is already built
   lanescope run python script.py                 ...or any command, such as ctest
+  lanescope run --device gpu python train.py     Take the counts from a real GPU
   lanescope run --kernel-name reduce --launch-count 1 --stop-when-done ./app";
 
 #[derive(clap::Args)]
@@ -33,6 +34,10 @@ pub struct Args {
     #[arg(value_name = "TARGET", required = true, trailing_var_arg = true)]
     #[arg(value_hint = ValueHint::CommandWithArguments)]
     words: Vec<OsString>,
+
+    /// Where the counts come from
+    #[arg(long, value_enum, default_value_t = Device::Sim)]
+    device: Device,
 
     #[command(flatten)]
     output: Output,
@@ -45,6 +50,14 @@ pub struct Args {
 
     #[command(flatten)]
     simulation: CudaSimulation,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Device {
+    /// The simulator, on this CPU
+    Sim,
+    /// This machine's GPU, through Nsight Compute
+    Gpu,
 }
 
 #[derive(clap::Args)]
@@ -78,7 +91,10 @@ impl LaunchChoice {
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    if args.device == Device::Gpu {
+        args.compilation.gpu.arch = args.compilation.gpu.arch.or_else(nsight::gpu_arch);
+    }
     let (target, arguments) = (Path::new(&args.words[0]), &args.words[1..]);
     let arch = args.compilation.gpu.compiled_arch()?;
     args.output.check(target)?;
@@ -86,9 +102,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut command = Command::new(program_for(target, &args, &toolchain)?);
     command.args(arguments);
 
-    hosting::check_linkage(&located(Path::new(command.get_program())))?;
+    let program = located(Path::new(command.get_program()));
     let filter = args.choice.filter();
-    let mut hosted = hosting::host(command, &toolchain, args.simulation.options(arch)?, filter)?;
+    let mut hosted = match args.device {
+        Device::Sim => {
+            hosting::check_linkage(&program)?;
+            hosting::host(command, &toolchain, args.simulation.options(arch)?, filter)?
+        }
+        Device::Gpu => {
+            program.metadata().with_context(|| format!("cannot start {}", program.display()))?;
+            hosting::measure(&command, &toolchain, &filter)?
+        }
+    };
     hosted.profile.command = args.words.iter().map(|word| word.display().to_string()).collect();
     let presented = args.output.present(&hosted.profile, Stream::Stderr);
     explain_ending(&hosted, &args.choice.filter());

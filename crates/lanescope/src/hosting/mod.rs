@@ -1,5 +1,6 @@
 //! Runs a command with lanescope's library in the place of CUDA's, and gathers what it recorded.
 
+mod gpu;
 mod library;
 mod linkage;
 mod process;
@@ -12,6 +13,7 @@ use profile::Profile;
 use toolchain::{Cache, TOOLKIT_VARIABLE, Toolchain};
 
 use crate::status::StatusLine;
+pub use gpu::measure;
 pub use linkage::check_linkage;
 pub use process::{exit_code, supervise};
 

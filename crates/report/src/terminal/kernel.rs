@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io;
 
-use analysis::{Line, Summary, Verdict};
+use analysis::{Fate, Line, Summary, Verdict};
 
 use super::screen::{Align, BOLD, CALM, DIM, NOTABLE, PLAIN, Screen, aligned};
 use crate::Report;
@@ -56,11 +56,12 @@ impl Report<'_> {
         summary: &Summary,
         was_advised: impl Fn(usize) -> bool,
     ) -> io::Result<()> {
-        let shown = &summary.lines[..summary.lines.len().min(screen.terminal.at_most(LINES))];
-        if shown.is_empty() {
-            return Ok(());
-        }
-        let rows = shown.iter().map(|line| {
+        let everything = screen.terminal.everything;
+        let lines = summary.lines.iter().enumerate();
+        let (removed, kept): (Vec<_>, Vec<_>) = lines
+            .partition(|(_, line)| !everything && line.fate == Fate::Removed && line.wasted == 0);
+        let shown = &kept[..kept.len().min(screen.terminal.at_most(LINES))];
+        let rows = shown.iter().map(|(_, line)| {
             [
                 self.place_of(summary, line),
                 text::fate(summary, line),
@@ -73,15 +74,22 @@ impl Report<'_> {
         let head =
             [("line", left), ("became", left), ("split", right), ("idle", right), ("", left)];
         let table = aligned(head, rows);
-        screen.clipped(2, &[(DIM, &table[0])])?;
-        for (index, (line, row)) in shown.iter().zip(&table[1..]).enumerate() {
+        if !shown.is_empty() {
+            screen.clipped(2, &[(DIM, &table[0])])?;
+        }
+        for (&(index, line), row) in shown.iter().zip(&table[1..]) {
             screen.clipped(2, &[(PLAIN, row)])?;
             self.write_instructions(screen, summary, line)?;
-            if !was_advised(index) && (screen.terminal.everything || is_notable(summary, line)) {
+            if !was_advised(index) && (everything || is_notable(summary, line)) {
                 screen.paragraph(6, PLAIN, &line.advice)?;
             }
         }
-        screen.more(2, summary.lines.len() - shown.len(), "line")
+        screen.more(2, kept.len() - shown.len(), "line")?;
+        if removed.is_empty() {
+            return Ok(());
+        }
+        let places: Vec<_> = removed.iter().map(|(_, line)| self.place_of(summary, line)).collect();
+        screen.clipped(2, &[(DIM, &format!("removed by the compiler: {}", places.join(", ")))])
     }
 
     /// Those of a line's instructions that diverged, the most often first.

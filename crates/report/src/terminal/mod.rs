@@ -9,6 +9,7 @@ mod warp;
 use std::io::{self, Write};
 
 use analysis::Summary;
+use profile::Origin;
 
 use crate::text::{self, counted, grouped, percent, share};
 use crate::{Report, findings};
@@ -134,12 +135,11 @@ impl Report<'_> {
              switched off. select: all lanes compute both sides and keep one."
                 .to_owned(),
         ];
-        let is_partial = |own: &Summary| own.totals.taken.and(own.totals.diverged).is_none();
-        if summaries.iter().any(|summary| summary.waste.estimated || is_partial(summary)) {
-            key.push(
-                "A GPU cannot tell every count (?), and each line's idle share is an estimate."
-                    .into(),
-            );
+        if self.profile.origin != Origin::Simulated {
+            key.push("?, unknown: a GPU's counters do not tell.".into());
+        }
+        if summaries.iter().any(|summary| summary.waste.estimated) {
+            key.push("Each line's share of the idle slots is an estimate.".into());
         }
         screen.blank()?;
         key.iter().try_for_each(|sentence| screen.paragraph(0, DIM, sentence))
