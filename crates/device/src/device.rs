@@ -8,7 +8,7 @@ use std::thread;
 use collect::{Collected, Collector, Depth, Sources};
 use profile::{Journal, Notice, Severity, Sink};
 use sass::Arch;
-use sim::{Limits, Memory, Outcome, Program, Simulator};
+use sim::{Limits, Memory, Outcome, Program, Simulator, Textures};
 use toolchain::Toolchain;
 
 use crate::cubin::Cubin;
@@ -23,6 +23,7 @@ const MOST_STACK_BYTES: u64 = 512 << 10;
 
 pub struct Device {
     pub memory: Memory,
+    pub textures: Textures,
     gpu: &'static Gpu,
     options: Options,
     toolchain: OnceLock<Toolchain>,
@@ -56,6 +57,7 @@ impl Device {
             } else {
                 Memory::new()
             },
+            textures: Textures::default(),
             gpu: Gpu::of(arch).ok_or(Error::UnknownArch(arch))?,
             options: settings.options.clone(),
             toolchain: OnceLock::new(),
@@ -158,6 +160,7 @@ impl Device {
                 .stack_bytes
                 .max(resources.stack_bytes.unwrap_or(resources.frame_bytes)),
             banks: &kernel.banks,
+            textures: self.textures.clone(),
             externals: &self.services,
             cooperative: shape.cooperative,
             multiprocessors: self.gpu.multiprocessors,
@@ -237,9 +240,10 @@ impl Device {
         self.services.set_heap_bytes(bytes)
     }
 
-    /// Empties the heap and restores the limits.
+    /// Forgets the heap, the textures and the limits.
     pub fn reset(&mut self) {
         std::mem::take(&mut self.services).close_heap(&mut self.memory);
+        self.textures = Textures::default();
         self.stack_bytes = DEFAULT_STACK_BYTES;
     }
 }

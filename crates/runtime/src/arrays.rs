@@ -11,7 +11,7 @@ const CUBEMAP: u32 = 4;
 const PLAIN_FLAGS: u32 = 0xf;
 
 pub const SIGNED: u32 = 0;
-pub const UNSIGNED: u32 = 1;
+const UNSIGNED: u32 = 1;
 pub const FLOAT: u32 = 2;
 const NO_KIND: u32 = 3;
 
@@ -56,7 +56,7 @@ pub struct Array {
     pub format: Format,
     /// In elements, with 0 for a dimension that it lacks.
     extent: Extent,
-    pub flags: u32,
+    flags: u32,
 }
 
 impl Format {

@@ -47,10 +47,10 @@ pub fn check_ordinal(ordinal: i32) -> Status {
 /// The value that a `cudaLimit` which means nothing to the simulator starts with.
 fn inert_default(limit: u32) -> Option<u64> {
     match limit {
-        1 => Some(8_650_752), // printf's buffer
-        4 => Some(2048),      // pending device-side launches
-        5 => Some(64),        // L2 fetch granularity
-        6 => Some(0),         // persisting L2 size
+        1 => Some(8_650_752),  // printf's buffer
+        4 => Some(2048),       // pending device-side launches
+        5 => Some(64),         // L2 fetch granularity
+        6 => Some(11_796_480), // persisting L2 size
         _ => None,
     }
 }

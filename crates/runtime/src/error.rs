@@ -15,6 +15,7 @@ impl Error {
     pub const INVALID_VALUE: Error = Error(1);
     pub const OUT_OF_MEMORY: Error = Error(2);
     pub const NOT_INITIALIZED: Error = Error(3);
+    pub const INVALID_CONFIGURATION: Error = Error(9);
     pub const INVALID_PITCH: Error = Error(12);
     pub const INVALID_SYMBOL: Error = Error(13);
     pub const INVALID_CHANNEL_DESCRIPTOR: Error = Error(20);

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
 use device::Kernel;
-use device::gpu::{DEFAULT_SHARED_BYTES, WARP_SIZE};
+use device::gpu::{BlockNeeds, DEFAULT_SHARED_BYTES, WARP_SIZE};
 
 use crate::error::{Error, Result, Status, require};
 use crate::ffi::Out;
@@ -20,8 +20,9 @@ pub struct Function {
     pub module: Handle,
     pub kernel: Arc<Kernel>,
     pub max_dynamic_shared: u32,
-    /// In percent.
+    /// In percent. The second is what the preference for cache implies, and gives way to the first.
     carveout: Option<u32>,
+    implied_carveout: Option<u32>,
     symbol: Arc<CString>,
 }
 
@@ -40,6 +41,7 @@ impl Function {
             max_dynamic_shared: DEFAULT_SHARED_BYTES
                 .saturating_sub(kernel.resources().shared_bytes),
             carveout: None,
+            implied_carveout: None,
             symbol: Arc::new(CString::new(kernel.symbol()).unwrap_or_default()),
             kernel,
         }
@@ -67,7 +69,11 @@ impl Function {
         if dynamic_shared > self.max_dynamic_shared.into() {
             return 0;
         }
-        gpu().resident_blocks(self.kernel.needs(threads, dynamic_shared, self.carveout))
+        gpu().resident_blocks(self.needs(threads, dynamic_shared))
+    }
+
+    fn needs(&self, threads: u32, dynamic_shared: u64) -> BlockNeeds {
+        self.kernel.needs(threads, dynamic_shared, self.carveout.or(self.implied_carveout))
     }
 }
 
@@ -127,8 +133,10 @@ export!(
     #[names(cudaFuncSetCacheConfig, cuFuncSetCacheConfig, cuKernelSetCacheConfig)]
     fn set_cache_preference(function: Handle, preference: u32) -> Status {
         // None, shared memory, L1, equal.
-        let carveout = [-1, 100, 0, 50].get(preference as usize).ok_or(Error::INVALID_VALUE)?;
-        set_attribute(function, CARVEOUT, *carveout)
+        let carveouts = [None, Some(100), Some(0), Some(50)];
+        let carveout = *carveouts.get(preference as usize).ok_or(Error::INVALID_VALUE)?;
+        context()?.function(function)?.implied_carveout = carveout;
+        Ok(())
     }
 
     #[names(cudaFuncGetName, cuFuncGetName, cuKernelGetName)]
@@ -177,9 +185,9 @@ export!(
     fn available_shared(bytes: Out<u64>, function: Handle, blocks: i32, threads: i32) -> Status {
         require(blocks > 0 && threads > 0)?;
         let function = context()?.function(function)?.clone();
-        let fits = |&size: &u64| function.resident_blocks(threads as u32, size) >= blocks as u32;
-        let most = (0..=function.max_dynamic_shared.into()).rev().find(fits);
-        bytes.set(most.ok_or(Error::INVALID_VALUE)?)
+        require(function.resident_blocks(threads as u32, 0) >= blocks as u32)?;
+        let spare = gpu().spare_shared_bytes(function.needs(threads as u32, 0), blocks as u32);
+        bytes.set(spare.min(function.max_dynamic_shared).into())
     }
 
     /// The largest of the block sizes that keep the most threads resident.

@@ -8,7 +8,9 @@ use device::{FaultKind, Kernel, Misfit, Shape};
 use profile::{Dim3, Severity};
 
 use crate::error::{Error, Result, Status, require};
+use crate::ffi::entry::Call;
 use crate::ffi::{Bytes, In, List, Out, host};
+use crate::registration::is_cuda_12;
 use crate::state::{Context, Handle, context, give_up, gpu};
 use crate::work::{Work, submit};
 
@@ -141,6 +143,11 @@ impl Context {
             return Err(match misfit {
                 Misfit::Registers { .. } => Error::LAUNCH_OUT_OF_RESOURCES,
                 Misfit::NotResident { .. } => Error::COOPERATIVE_LAUNCH_TOO_LARGE,
+                Misfit::Grid(_) | Misfit::Block(_)
+                    if Call::current().is_runtime() && is_cuda_12() =>
+                {
+                    Error::INVALID_CONFIGURATION
+                }
                 _ => Error::INVALID_VALUE,
             });
         }

@@ -26,4 +26,5 @@ mod refusals;
 mod registration;
 mod state;
 mod streams;
+mod textures;
 mod work;

@@ -19,6 +19,7 @@ use crate::linker::Link;
 use crate::memory::{Allocations, Pool};
 use crate::modules::Module;
 use crate::streams::Stream;
+use crate::textures::View;
 use crate::{contexts, streams};
 
 /// What the API's opaque pointers hold. No two objects ever share one.
@@ -87,6 +88,7 @@ pub struct Objects {
     pub events: Table<Event>,
     pub arrays: Table<Array>,
     pub mipmaps: Table<Vec<Handle>>,
+    pub views: Table<View>,
     pub links: Table<Link>,
     pub graphs: Graphs,
 }

@@ -28,6 +28,27 @@ impl Gpu {
         (warps_with(registers) * WARP_SIZE).min(MAX_THREADS_PER_BLOCK)
     }
 
+    /// The dynamic shared memory left for each of so many blocks. As on a GPU, this overlooks the
+    /// part that is reserved.
+    pub fn spare_shared_bytes(&self, needs: BlockNeeds, blocks: u32) -> u32 {
+        let (_, configured) = self.shared_memory(needs.shared_bytes as u32, needs.carveout);
+        let each = configured / blocks;
+        (each - each % self.shared_unit()).saturating_sub(needs.shared_bytes as u32)
+    }
+
+    fn shared_unit(&self) -> u32 {
+        if self.arch >= Arch(80) { 128 } else { 256 }
+    }
+
+    /// What a block takes up, and what a multiprocessor is then set to have.
+    fn shared_memory(&self, bytes: u32, carveout: Option<u32>) -> (u32, u32) {
+        let taken = (bytes + self.reserved_shared_bytes()).next_multiple_of(self.shared_unit());
+        let whole = self.shared_bytes_per_multiprocessor();
+        let wanted = (whole * carveout.unwrap_or(100) / 100).max(taken);
+        let mut sizes = self.shared_kib.iter().map(|kib| kib * KIB);
+        (taken, sizes.find(|&size| size >= wanted).unwrap_or(whole))
+    }
+
     pub fn resident_blocks(&self, needs: BlockNeeds) -> u32 {
         let BlockNeeds { threads, registers, shared_bytes, barriers, carveout } = needs;
         if threads == 0
@@ -39,12 +60,8 @@ impl Gpu {
         let warps = warps_with(registers).min(self.threads_per_multiprocessor / WARP_SIZE);
         let by_warps = warps / threads.div_ceil(WARP_SIZE);
 
-        let unit = if self.arch >= Arch(80) { 128 } else { 256 };
-        let shared = (shared_bytes as u32 + self.reserved_shared_bytes()).next_multiple_of(unit);
-        let whole = self.shared_bytes_per_multiprocessor();
-        let wanted = (whole * carveout.unwrap_or(100) / 100).max(shared);
-        let mut sizes = self.shared_kib.iter().map(|kib| kib * KIB);
-        let by_shared = sizes.find(|&size| size >= wanted).unwrap_or(whole).checked_div(shared);
+        let (shared, configured) = self.shared_memory(shared_bytes as u32, carveout);
+        let by_shared = configured.checked_div(shared);
 
         let barriers_per_block = if matches!(self.arch.0, 86 | 89 | 120) { 1 } else { 2 };
         let by_barriers = (self.blocks_per_multiprocessor * barriers_per_block)
