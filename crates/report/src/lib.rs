@@ -90,9 +90,21 @@ impl<'a> Report<'a> {
         if let Some(position) = line.position {
             return text::place(self.profile, position);
         }
+        self.first_instruction(summary, line).map_or("?".into(), text::offset)
+    }
+
+    /// What is written there: the source, or the instruction in code without line information.
+    fn text_of(&self, summary: &Summary, line: &Line) -> &'a str {
+        match line.position {
+            Some(_) => text::source(self.profile, line.position),
+            None => self.first_instruction(summary, line).map_or("", |own| &own.text),
+        }
+    }
+
+    fn first_instruction(&self, summary: &Summary, line: &Line) -> Option<&'a Instruction> {
         let conditional = &summary.conditionals[line.conditionals[0]];
-        let index = conditional.uses.first().copied().or(conditional.definition);
-        index.map_or("?".into(), |index| text::offset(&self.kernel(summary).instructions[index]))
+        let index = conditional.uses.first().copied().or(conditional.definition)?;
+        Some(&self.kernel(summary).instructions[index])
     }
 
     fn is_shader(&self) -> bool {

@@ -227,7 +227,7 @@ impl Report<'_> {
         LineRow {
             label: self.place_of(summary, line),
             place: line.position.map(place),
-            source: text::shortened(text::source(self.profile, line.position), 160),
+            source: text::shortened(self.text_of(summary, line), 160),
             fate: text::fate(summary, line),
             splits: text::splits(line),
             wasted: line.wasted,

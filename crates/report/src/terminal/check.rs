@@ -7,7 +7,7 @@ use analysis::budget::{Breach, Violation};
 
 use super::screen::{BAD, BOLD, DIM, PLAIN, Screen, Terminal};
 use crate::Report;
-use crate::text::{self, counted, grouped, percent, printable};
+use crate::text::{counted, grouped, percent, printable};
 
 impl Report<'_> {
     /// Lists the violations in `kernels` checked kernels.
@@ -28,7 +28,7 @@ impl Report<'_> {
             }
             if let Violation { summary, line: Some(line), .. } = group[0] {
                 let place = format!("at {}", self.place_of(summary, line));
-                let source = text::source(self.profile, line.position);
+                let source = self.text_of(summary, line);
                 screen.clipped(5, &[(PLAIN, &place), (PLAIN, source)])?;
                 screen.paragraph(5, DIM, &line.advice)?;
             }

@@ -138,7 +138,7 @@ impl<'a> Comparison<'a> {
             let sides = [0, 1].map(|side| {
                 let summary = kernel.summaries.sides()[side]?;
                 let (report, line) = (&self.reports[side], &summary.lines[*pair.sides()[side]?]);
-                Some((report.place_of(summary, line), text::source(report.profile, line.position)))
+                Some((report.place_of(summary, line), report.text_of(summary, line)))
             });
             let source = sides.iter().flatten().last().map_or("", |own| own.1);
             screen

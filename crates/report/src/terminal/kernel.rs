@@ -1,7 +1,7 @@
 //! One kernel's section: its branch statistics, then the lines and instructions that diverged.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 
 use analysis::{Fate, Line, Summary, Verdict};
@@ -11,6 +11,7 @@ use crate::Report;
 use crate::text::{self, counted, grouped, percent, share};
 
 const BAR_WIDTH: f64 = 24.0;
+const NAME_BESIDE_SHAPE: usize = 28;
 const LINES: usize = 6;
 const INSTRUCTIONS_PER_LINE: usize = 2;
 
@@ -25,7 +26,13 @@ impl Report<'_> {
         screen.blank()?;
         let kernel = self.kernel(summary);
         let name = &self.short_names[summary.kernel];
-        screen.clipped(0, &[(BOLD, name), (DIM, &self.shape(summary))])?;
+        let shape = self.shape(summary);
+        if name.len() <= NAME_BESIDE_SHAPE {
+            screen.clipped(0, &[(BOLD, name), (DIM, &shape)])?;
+        } else {
+            screen.clipped(0, &[(BOLD, name)])?;
+            screen.clipped(2, &[(DIM, &shape)])?;
+        }
         if screen.terminal.everything && name.contains(['…', '#']) {
             screen.paragraph(2, DIM, &kernel.name)?;
         }
@@ -67,7 +74,7 @@ impl Report<'_> {
                 text::fate(summary, line),
                 text::splits(line).unwrap_or("-".into()),
                 share(line.wasted, summary.totals.slots()),
-                text::source(self.profile, line.position).to_owned(),
+                self.text_of(summary, line).to_owned(),
             ]
         });
         let (left, right) = (Align::Left, Align::Right);
@@ -77,10 +84,14 @@ impl Report<'_> {
         if !shown.is_empty() {
             screen.clipped(2, &[(DIM, &table[0])])?;
         }
+        let mut said = HashSet::new();
         for (&(index, line), row) in shown.iter().zip(&table[1..]) {
             screen.clipped(2, &[(PLAIN, row)])?;
-            self.write_instructions(screen, summary, line)?;
-            if !was_advised(index) && (everything || is_notable(summary, line)) {
+            if line.position.is_some() || everything {
+                self.write_instructions(screen, summary, line)?;
+            }
+            let is_news = said.insert(&line.advice) && !was_advised(index);
+            if everything || is_news && is_notable(summary, line, index == 0) {
                 screen.paragraph(6, PLAIN, &line.advice)?;
             }
         }
@@ -119,12 +130,13 @@ impl Report<'_> {
     }
 }
 
-fn is_notable(summary: &Summary, line: &Line) -> bool {
+/// Whether a line's advice earns its place in a short report.
+fn is_notable(summary: &Summary, line: &Line, wastes_most: bool) -> bool {
     let never_ran = |&index: &usize| summary.conditionals[index].never_ran.is_some();
     line.verdict == Verdict::Try
-        || line.wasted > 0
+        || line.wasted > 0 && (wastes_most || line.wasted >= summary.totals.slots() / 100)
         || line.split.is_some_and(|split| split > 0)
-        || line.conditionals.iter().any(never_ran)
+        || line.position.is_some() && line.conditionals.iter().any(never_ran)
 }
 
 fn efficiencies(summary: &Summary) -> String {

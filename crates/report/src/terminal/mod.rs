@@ -76,10 +76,7 @@ impl Report<'_> {
             let name = &self.short_names[summary.kernel];
             let splits = text::splits(line).map(|own| format!(", split {own} times"));
             screen.blank()?;
-            screen.clipped(
-                2,
-                &[(BOLD, &place), (PLAIN, text::source(self.profile, line.position))],
-            )?;
+            screen.clipped(2, &[(BOLD, &place), (PLAIN, self.text_of(summary, line))])?;
             let facts = format!(
                 "{}{}, idles {} of {name}",
                 text::fate(summary, line),
@@ -135,6 +132,9 @@ impl Report<'_> {
              switched off. select: all lanes compute both sides and keep one."
                 .to_owned(),
         ];
+        if summaries.iter().flat_map(|own| &own.lines).any(|line| line.position.is_none()) {
+            key.push("Code without line information (nvcc's -lineinfo) is shown by offset.".into());
+        }
         if self.profile.origin != Origin::Simulated {
             key.push("?, unknown: a GPU's counters do not tell.".into());
         }
