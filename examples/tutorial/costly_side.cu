@@ -16,7 +16,7 @@ __device__ float costly(float x) {
 __global__ void shade(float* v, const int* is_hard) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   float x = v[i];
-  bool hard = is_hard[i];
+  int hard = is_hard[i];
 #pragma unroll 1
   for (int round = 0; round < 64; round++) {
     if (hard) x = costly(x);

@@ -2,7 +2,11 @@
 
 mod sandbox;
 
+mod comparing;
+mod gpu;
 mod kernel;
+mod manual;
 mod projects;
+mod reports;
 mod run;
 mod setup;

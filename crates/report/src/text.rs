@@ -1,6 +1,6 @@
 //! Numbers and phrases that the terminal and the page word alike.
 
-use analysis::{Line, Summary};
+use analysis::{AsSelect, Line, Summary};
 use profile::{Instruction, InstructionCounts, Origin, Position, Profile, Target};
 
 use crate::Report;
@@ -85,6 +85,17 @@ pub fn fate(summary: &Summary, line: &Line) -> String {
         }
         _ => line.fate.name().to_owned(),
     }
+}
+
+/// The estimate for rewriting the line's costliest branch as a select, where that is safe.
+pub fn as_select(summary: &Summary, line: &Line) -> Option<String> {
+    let AsSelect { speedup, break_even } = summary.conditionals[line.conditionals[0]].as_select?;
+    let flips = break_even
+        .map(|share| format!("; the branch wins if over {:.0}% of warps agree", 100.0 * share));
+    Some(format!(
+        "as a select: an estimated {speedup:.2} times as fast{}",
+        flips.unwrap_or_default()
+    ))
 }
 
 /// `32 of 64`: how often its lanes disagreed, of the times that a warp met it.

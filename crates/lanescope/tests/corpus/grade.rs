@@ -1,5 +1,7 @@
 //! Compares one launch's counts with the hardware's.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::sandbox::Row;
@@ -28,6 +30,9 @@ pub struct RecordedLaunch {
     pub kernel: String,
     /// Whether three runs on the GPU counted the same.
     stable: bool,
+    /// Nsight Compute's metrics of the whole launch.
+    #[serde(default)]
+    pub totals: BTreeMap<String, f64>,
     /// Offset, opcode and [`COUNTS`].
     instructions: Vec<(i64, String, u64, u64, u64, u64)>,
 }

@@ -1,6 +1,7 @@
 //! One test for each recording in `corpus/recorded`; `corpus/README.md` explains the grades.
 
 mod grade;
+mod metrics;
 #[path = "../sandbox.rs"]
 mod sandbox;
 
@@ -42,10 +43,18 @@ fn compare(name: &str) -> Result<(), Failed> {
     let may_be_close = |kernel: &str| {
         excuses.lines().any(|line| line.split_whitespace().take(2).eq([name, kernel]))
     };
+    let metrics = metrics::of_launches(&sandbox);
     let (mut tally, mut problems) = (BTreeMap::new(), Vec::new());
     for (index, (recorded, rows)) in recording.launches.iter().zip(launches).enumerate() {
         let (grade, difference) = grade(recorded, rows, debug);
         *tally.entry(grade).or_insert(0) += 1;
+        if grade == Grade::Exact {
+            problems.extend(metrics::differences(
+                &recorded.kernel,
+                &recorded.totals,
+                &metrics[index],
+            ));
+        }
         if grade == Grade::Wrong || (grade == Grade::Close && !may_be_close(&recorded.kernel)) {
             problems.push(format!("#{index} {}: {grade:?}; {difference}", recorded.kernel));
         }

@@ -54,5 +54,6 @@ function showSlots(view) {
   byId("slots").replaceChildren(...rows);
   const cycles = view.cycles === null ? "" : `; an estimated ${view.cycles} cycles`;
   const figure = make("strong", "", percent(view.flowEfficiency));
+  figure.title = "Unlike the bar, it also counts out the lanes that a branch's guard kept back";
   byId("flow-efficiency").replaceChildren(figure, ` control-flow efficiency${cycles}`);
 }

@@ -62,6 +62,7 @@ interface Line {
   wasted: number;
   worthwhile: boolean;
   advice: string;
+  select: string | null;
   instructions: number[];
 }
 

@@ -132,7 +132,7 @@ class GridMap {
     this.caption.replaceChildren(
       make("strong", "", `${this.view.label}: `),
       idle.length > 0 ? `${tally} ${line ? `split at ${line.label}` : "diverge"}; ` : "",
-      `${cost} of slots idle`,
+      `${cost} idle`,
     );
     this.draw();
   }
@@ -251,6 +251,7 @@ class GridMap {
         context.beginPath();
         context.arc(x + side / 2, y + side / 2, Math.min(3.5, side / 5), 0, 2 * Math.PI);
         [context.fillStyle, context.strokeStyle] = [text, card];
+        context.lineWidth = side / 8;
         context.stroke();
         context.fill();
       }

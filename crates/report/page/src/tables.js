@@ -16,7 +16,7 @@ function showFindings(onChoice) {
     const button = make(
       "button",
       "",
-      make("span", "clipped", share, ` of ${PAGE.kernels[kernel].name}`),
+      make("span", "clipped", share, ` idle in ${PAGE.kernels[kernel].name}`),
       make("span", "", make("b", "", `${line.label} `), fateTag(line)),
       make("code", "clipped", line.source),
       make("span", "quiet", line.advice),
@@ -52,6 +52,7 @@ function showConditionals(view, onChoice) {
   );
   const body = make("tbody", "");
   for (const line of view.lines) {
+    const notes = [make("p", "", line.advice), make("p", "quiet", line.select ?? "")];
     const row = make(
       "tr",
       "",
@@ -59,7 +60,7 @@ function showConditionals(view, onChoice) {
       make("td", "", fateTag(line)),
       make("td", "number", line.splits ?? "–"),
       make("td", "number", shareOf(line.wasted, view)),
-      make("td", "", make("code", "clipped", line.source), make("span", "quiet", line.advice)),
+      make("td", "", make("code", "clipped", line.source), ...notes),
     );
     row.addEventListener("click", () => onChoice(line));
     body.append(row);

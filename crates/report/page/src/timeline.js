@@ -2,7 +2,7 @@
 
 const PLOT = { left: 24, top: 34, height: 192, bottom: 18 };
 /** More issues than this would blur into one another, so a long trace opens zoomed in. */
-const FIRST_SPAN = 1200;
+const FIRST_SPAN = 2000;
 const LEAST_SPAN = 16;
 /** @type {Record<string, string>} */
 const EVENT_MARKS = { splits: "▼", rejoins: "◆", "lanes exit": "✕" };

@@ -82,6 +82,7 @@ struct LineRow {
     wasted: u64,
     worthwhile: bool,
     advice: String,
+    select: Option<String>,
     /// The instructions that define and use its conditionals.
     instructions: BTreeSet<usize>,
 }
@@ -233,6 +234,7 @@ impl Report<'_> {
             wasted: line.wasted,
             worthwhile: line.verdict == Verdict::Try,
             advice: line.advice.clone(),
+            select: text::as_select(summary, line),
             instructions: instructions.copied().collect(),
         }
     }

@@ -90,6 +90,11 @@ impl Report<'_> {
             if line.position.is_some() || everything {
                 self.write_instructions(screen, summary, line)?;
             }
+            if let Some(estimate) =
+                text::as_select(summary, line).filter(|_| everything || line.wasted > 0)
+            {
+                screen.paragraph(6, DIM, &estimate)?;
+            }
             let is_news = said.insert(&line.advice) && !was_advised(index);
             if everything || is_news && is_notable(summary, line, index == 0) {
                 screen.paragraph(6, PLAIN, &line.advice)?;

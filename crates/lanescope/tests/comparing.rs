@@ -1,0 +1,107 @@
+//! `diff` and `check`.
+
+use crate::sandbox::Sandbox;
+
+/// A kernel with a bounds check, and a conditional that has this test and this many steps a side.
+fn kernel(preamble: &str, test: &str, steps: u32) -> String {
+    format!(
+        "{preamble}
+__device__ float work(float x, float by) {{
+#pragma unroll
+  for (int i = 0; i < {steps}; i++) x = x * x * by + 0.1f;
+  return x;
+}}
+__global__ void shade(float* v, int n) {{
+  int i = threadIdx.x;
+  if (i >= n) return;
+  float x = v[i];
+  if ({test}) x = work(x, 0.5f);
+  v[i] = x;
+}}
+"
+    )
+}
+
+fn profile(sandbox: &Sandbox, name: &str, source: &str) {
+    let (file, profile) = (format!("{name}.cu"), format!("{name}.json"));
+    let launch = ["--block", "128", "--arg", "f32[128]", "--arg", "i32=128"];
+    let words = [&["kernel", &file, "-o", &profile], &launch[..]].concat();
+    sandbox.write(&file, source).lanescope(&words).succeeds();
+}
+
+fn uniform_and_divergent() -> Sandbox {
+    let sandbox = Sandbox::new();
+    profile(&sandbox, "good", &kernel("", "i / 32 % 2", 30));
+    profile(&sandbox, "bad, 100%", &kernel("\n\n", "i % 2", 30));
+    sandbox
+}
+
+#[test]
+fn diff_follows_conditionals_that_moved() {
+    let sandbox = Sandbox::new();
+    profile(&sandbox, "a", &kernel("", "i % 2", 30));
+    profile(&sandbox, "moved", &kernel("\n\n", "i % 2", 30));
+    profile(&sandbox, "short", &kernel("\n\n", "i % 2", 1));
+    sandbox.lanescope(&["diff", "a.json", "moved.json"]).succeeds().prints("No differences");
+    let diff = sandbox.lanescope(&["diff", "a.json", "short.json"]).succeeds();
+    let diff = diff.prints("a.cu:11 → short.cu:13").prints("fate changed:  branch → ");
+    assert!(!diff.prints("1 fate changed").stdout.contains("i >= n"));
+}
+
+#[test]
+fn diff_follows_a_conditional_that_was_edited() {
+    uniform_and_divergent()
+        .lanescope(&["diff", "good.json", "bad, 100%.json"])
+        .succeeds()
+        .prints("good.cu:11 → bad, 100%.cu:13")
+        .prints("branch; split 0 of 4 → 4 of 4")
+        .prints("every fate is the same");
+}
+
+#[test]
+fn check_holds_each_budget() {
+    let sandbox = uniform_and_divergent();
+    for (budget, breach) in [
+        ("--min-branch-efficiency=90", "branch efficiency is 0.0%"),
+        ("--min-control-flow-efficiency=90%", "below the budget of 90%"),
+        ("--max-diverged=3", "4 branches diverged"),
+        ("--max-waste=10", "one line idles"),
+    ] {
+        sandbox.lanescope(&["check", "good.json", budget]).succeeds().prints("passed");
+        let failed = sandbox.lanescope(&["check", "bad, 100%.json", budget]).exits_with(1);
+        failed.prints(breach).prints("if (i % 2)");
+    }
+    sandbox.lanescope(&["check", "bad, 100%.json", "--max-diverged=4"]).succeeds();
+}
+
+#[test]
+fn check_fails_on_a_regression_only() {
+    let sandbox = uniform_and_divergent();
+    let check = |profile, baseline, option| {
+        sandbox.lanescope(&["check", profile, "--baseline", baseline, option])
+    };
+    check("good.json", "good.json", "--tolerance=0").succeeds();
+    check("good.json", "bad, 100%.json", "--max-slowdown=0").succeeds();
+    check("bad, 100%.json", "good.json", "--tolerance=100").succeeds();
+    check("bad, 100%.json", "good.json", "--max-slowdown=5").exits_with(1).prints("slower than");
+    sandbox.write(".git", "");
+    check("bad, 100%.json", "good.json", "--github")
+        .exits_with(1)
+        .prints("::error file=bad%2C 100%25.cu,line=13,title=lanescope::shade: branch efficiency")
+        .prints("regressed from 100.0% to 0.0%");
+}
+
+#[test]
+fn check_never_passes_for_want_of_something_to_check() {
+    let sandbox = uniform_and_divergent();
+    sandbox.lanescope(&["check", "good.json"]).refuses("--min-branch-efficiency");
+    sandbox.lanescope(&["check", "good.json", "--max-waste=NaN"]).refuses("0 or more");
+    let other = ["check", "good.json", "--max-diverged=0", "--kernel-name=other"];
+    sandbox.lanescope(&other).refuses("no kernel matches");
+    sandbox.lanescope(&["run", "-o", "empty.json", "true"]).succeeds();
+    sandbox.lanescope(&["check", "empty.json", "--max-diverged=0"]).refuses("no launch");
+    sandbox.lanescope(&["check", "good.json", "--baseline=empty.json"]).refuses("none of these");
+    let overrun = ["kernel", "good.cu", "-o", "fault.json", "--arg=f32[1]", "--arg=i32=32"];
+    sandbox.lanescope(&overrun).exits_with(1);
+    sandbox.lanescope(&["check", "fault.json", "--max-diverged=0"]).exits_with(1).says("faulted");
+}

@@ -1,0 +1,113 @@
+//! Counts from a real GPU, tested on what Nsight Compute recorded there.
+
+use std::os::unix::fs::PermissionsExt;
+use std::{env, fs};
+
+use crate::sandbox::{Outcome, Sandbox, project_file};
+
+fn recorded(name: &str) -> String {
+    project_file(&format!("crates/lanescope/tests/recorded/{name}"))
+}
+
+/// Runs lanescope with an `ncu` that is this script, with `$log` and `$report` set.
+fn with_ncu(sandbox: &Sandbox, script: &str, arguments: &[&str]) -> Outcome {
+    let parse = r#"echo "$@" > asked
+        while case $1 in -*) true;; *) false;; esac; do
+          case $1 in --log-file) log=$2;; -o) report=$2;; esac; shift 2
+        done"#;
+    sandbox.write("bin/ncu", format!("#!/bin/sh\n{parse}\n{script}\n"));
+    fs::set_permissions(sandbox.path("bin/ncu"), fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", sandbox.path("bin").display(), env::var("PATH").unwrap());
+    let words = [&["run", "--device", "gpu"], arguments].concat();
+    Outcome::of(sandbox.command(&words).env("PATH", path))
+}
+
+#[test]
+fn a_measured_profile_equals_the_simulated_one() {
+    let sandbox = Sandbox::new();
+    let measured = recorded("control.ncu-rep");
+    sandbox.lanescope(&["run", "-o", "p.json", &project_file("corpus/control.cu")]).succeeds();
+    let diff = sandbox.lanescope(&["diff", "p.json", &measured]).succeeds();
+    let diff = diff.prints(" of 1,227 instructions differ").stdout;
+    // The corpus test grades the GPU's own counts. These are the derived ones.
+    assert!(!diff.contains("taken") && !diff.contains("diverged"), "{diff}");
+    for column in ["line", "site", "fate", "evaluated"] {
+        let of = |profile| sandbox.column(profile, "conditionals", column);
+        assert_eq!(of(&measured), of("p.json"), "{column}");
+    }
+    for row in sandbox.table(&measured, "instructions") {
+        assert!(!row["instruction"].contains("BRA ") || !row["taken"].is_empty(), "{row:?}");
+    }
+}
+
+#[test]
+fn diff_lists_each_instruction_that_differs() {
+    let sandbox = Sandbox::new();
+    let source = fs::read_to_string(project_file("corpus/control.cu")).unwrap();
+    let header = fs::read_to_string(project_file("corpus/corpus.h")).unwrap();
+    sandbox
+        .write("control.cu", source.replace("<<<4, 128>>>", "<<<2, 128>>>"))
+        .write("corpus.h", header);
+    sandbox.lanescope(&["run", "-o", "p.json", "--kernel-name", "nested", "control.cu"]).succeeds();
+    let diff = sandbox.lanescope(&["diff", "p.json", &recorded("control.ncu-rep")]).succeeds();
+    diff.prints("0x0000  LDC R1, c[0x0][0x28]")
+        .prints("executed 8 simulated → 16 measured; threads 256 simulated → 512 measured")
+        .prints("launch 1, switch_tree: only after")
+        .prints("0 of 13 launches identical");
+}
+
+#[test]
+fn what_a_gpu_cannot_tell_is_left_empty() {
+    let sandbox = Sandbox::new();
+    let report = recorded("two-processes.ncu-rep");
+    assert_eq!(sandbox.column(&report, "launches", "executed"), ["419", "105", "419", "105"]);
+    // 28 lanes left one of four warps, which the counts cannot tell from 7 leaving each.
+    assert_eq!(sandbox.column(&report, "launches", "diverged")[..2], ["", "4"]);
+    assert_eq!(sandbox.column(&report, "launches", "executed_if_regrouped"), [""; 4]);
+    sandbox.lanescope(&["report", &report]).succeeds().prints("measured on NVIDIA H200");
+    sandbox
+        .lanescope(&["report", &report, "--warp"])
+        .refuses("no warp of these launches was traced");
+}
+
+#[test]
+fn the_programs_output_and_status_pass_through() {
+    let sandbox = Sandbox::new();
+    let (report, log) = (recorded("two-processes.ncu-rep"), recorded("exit-3.log"));
+    let ncu = format!(r#"cp '{report}' "$report"; cp '{log}' "$log"; exec "$@""#);
+    let words = ["-o", "p.json", "--launch-count", "9", "sh", "-c", "echo hello; exit 3"];
+    let run = with_ncu(&sandbox, &ncu, &words).exits_with(3).says("4 launches of 2 kernels");
+    assert_eq!(run.stdout, "hello\n");
+    assert!(sandbox.read("asked").contains("--launch-count 9 sh -c"));
+    assert_eq!(sandbox.table("p.json", "launches").len(), 4);
+}
+
+#[test]
+fn forbidden_counters_point_to_the_simulator() {
+    let ncu = r#"echo "==ERROR== ERR_NVGPUCTRPERM - no permission" > "$log"; exit 1"#;
+    with_ncu(&Sandbox::new(), ncu, &["true"]).refuses("ERR_NVGPUCTRPERM").says("the simulator");
+}
+
+#[test]
+fn other_failures_of_the_profiler_are_passed_on() {
+    let ncu = r#"echo "==ERROR== Driver could not be loaded." > "$log"; exit 1"#;
+    with_ncu(&Sandbox::new(), ncu, &["true"]).refuses("Driver could not be loaded");
+}
+
+#[test]
+fn a_bad_report_is_refused_with_its_cause() {
+    let sandbox = Sandbox::new();
+    let good = fs::read(recorded("two-processes.ncu-rep")).unwrap();
+    let replaced = |old: &[u8], new: &[u8]| {
+        let at = good.windows(old.len()).position(|window| window == old).unwrap();
+        [&good[..at], new, &good[at + old.len()..]].concat()
+    };
+    for (bytes, cause) in [
+        (good[..good.len() / 2].to_vec(), "it is truncated"),
+        (b"ID,Kernel Name\n".to_vec(), "not a report of Nsight Compute"),
+        (replaced(b"\x08\x07", b"\x08\x09"), "report format 9"),
+        (replaced(b"thread_inst_executed_true", &[b'x'; 25]), "--section SourceCounters"),
+    ] {
+        sandbox.write("bad.ncu-rep", bytes).lanescope(&["report", "bad.ncu-rep"]).refuses(cause);
+    }
+}
