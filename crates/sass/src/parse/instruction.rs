@@ -44,7 +44,7 @@ impl Instruction {
     /// Turns the last operand into the place or function that it stands for.
     fn mark_destination(&mut self) {
         use Opcode::*;
-        let relative = matches!(self.opcode, BRA | BSSY | LEPC | ULEPC)
+        let relative = matches!(self.opcode, BRA | BSSY | SSY | LEPC | ULEPC)
             || matches!(self.opcode, CALL | RET) && self.has_modifier("REL")
             || self.opcode == WARPSYNC && self.has_modifier("COLLECTIVE");
         let Some(last) = self.operands.last_mut() else { return };

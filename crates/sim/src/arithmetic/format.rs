@@ -126,6 +126,12 @@ impl Format {
         if bits & self.nan() < 1 << self.fraction_bits { bits & self.sign() } else { bits }
     }
 
+    /// As `flush`, for a result that is still to be rounded.
+    #[inline(always)]
+    pub fn flush_exact(self, real: f64) -> f64 {
+        if real.abs() < power_of_two(self.least_exponent()) { 0f64.copysign(real) } else { real }
+    }
+
     /// Reads the low bits of `bits`. A NaN keeps its payload.
     #[inline(always)]
     pub fn decode(self, bits: u32) -> f64 {

@@ -118,8 +118,10 @@ fn fused(format: Format, [a, b, c]: [u32; 3], at: u32) -> f64 {
 }
 
 #[inline(always)]
-fn fused_pair(format: Format, inputs: [u32; 3]) -> u32 {
+fn fused_pair(format: Format, flush: bool, inputs: [u32; 3]) -> u32 {
     let (low, high) = (fused(format, inputs, 0), fused(format, inputs, 16));
+    let (low, high) =
+        if flush { (format.flush_exact(low), format.flush_exact(high)) } else { (low, high) };
     format.encode(low, Rounding::Nearest) | format.encode(high, Rounding::Nearest) << 16
 }
 
@@ -135,17 +137,14 @@ fn fuse(d: &mut Decoder, format: Format, to: Word, (a, b, c): (Halves, Halves, H
     if let [Some(a), Some(b), Some(c)] =
         [a, b, c].map(|input| Some(input.mark.apply(d.known(input.word)?)))
     {
-        let constant = d.immediate(fused_pair(format, [a, b, c]));
+        let constant = d.immediate(fused_pair(format, flush, [a, b, c]));
         d.copy(to, constant);
     } else {
-        d.map(to, (a, b, c), move |(a, b, c)| fused_pair(format, [a, b, c]));
+        d.map(to, (a, b, c), move |(a, b, c)| fused_pair(format, flush, [a, b, c]));
     }
     let (saturate, rectify) = (d.modifier("SAT"), d.modifier("RELU"));
-    let finishes = [
-        (flush, Format::flush as fn(Format, u32) -> u32),
-        (saturate, Format::saturate),
-        (rectify, Format::rectify),
-    ];
+    let finishes =
+        [(saturate, Format::saturate as fn(Format, u32) -> u32), (rectify, Format::rectify)];
     for (_, finish) in finishes.into_iter().filter(|&(wanted, _)| wanted) {
         d.map_singly(to, to, move |bits| each_half(|at| finish(format, bits >> at & 0xffff)));
     }

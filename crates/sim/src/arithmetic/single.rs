@@ -45,15 +45,28 @@ impl Mode {
 
     #[inline(always)]
     fn write(self, exact: f64) -> u32 {
-        let bits = F32.encode(exact, self.rounding);
-        if self.flush { F32.flush(bits) } else { bits }
+        F32.encode(if self.flush { F32.flush_exact(exact) } else { exact }, self.rounding)
+    }
+
+    #[inline(always)]
+    fn fused(self, (a, b, c): (f32, f32, f32)) -> u32 {
+        self.write(sticky_sum(self.read(a) * self.read(b), self.read(c), self.rounding))
+    }
+
+    #[inline(always)]
+    fn product(self, (a, b): (f32, f32), scale: f64) -> u32 {
+        self.write(self.read(a) * self.read(b) * scale)
     }
 
     fn fuse(self, d: &mut Decoder, to: Word, inputs: (Real, Real, Real)) {
-        d.map(to, inputs, move |(a, b, c)| {
-            self.write(sticky_sum(self.read(a) * self.read(b), self.read(c), self.rounding))
-        });
+        d.map(to, inputs, move |inputs| self.fused(inputs));
     }
+}
+
+/// A CPU may have rounded up to the least normal number from what `.FTZ` flushes.
+#[inline(always)]
+fn is_least_normal(bits: u32) -> bool {
+    f32::from_bits(bits).abs() == f32::MIN_POSITIVE
 }
 
 pub(super) fn saturate(d: &mut Decoder, to: Word) {
@@ -88,10 +101,15 @@ pub(super) fn fmul(d: &mut Decoder) -> Decoded {
     let (to, inputs) = (d.destination()?, (d.real()?, d.real()?));
     match (Mode::take(d), scale) {
         (PLAIN, None) => d.map_marked(to, inputs, |(a, b)| result(a * b)),
-        (FLUSHING, None) => d.map(to, inputs, |(a, b)| result(flush(flush(a) * flush(b)))),
+        (FLUSHING, None) => {
+            let quick = |(a, b)| result(flush(flush(a) * flush(b)));
+            d.map_checked(to, inputs, quick, is_least_normal, |inputs| {
+                FLUSHING.product(inputs, 1.0)
+            });
+        }
         (mode, _) => {
             let scale = scale.unwrap_or(1.0);
-            d.map(to, inputs, move |(a, b)| mode.write(mode.read(a) * mode.read(b) * scale));
+            d.map(to, inputs, move |inputs| mode.product(inputs, scale));
         }
     }
     saturate(d, to);
@@ -103,7 +121,8 @@ pub(super) fn ffma(d: &mut Decoder) -> Decoded {
     match Mode::take(d) {
         PLAIN => d.map_marked(to, inputs, |(a, b, c)| result(a.mul_add(b, c))),
         FLUSHING => {
-            d.map(to, inputs, |(a, b, c)| result(flush(flush(a).mul_add(flush(b), flush(c)))))
+            let quick = |(a, b, c)| result(flush(flush(a).mul_add(flush(b), flush(c))));
+            d.map_checked(to, inputs, quick, is_least_normal, |inputs| FLUSHING.fused(inputs));
         }
         mode => mode.fuse(d, to, inputs),
     }

@@ -191,6 +191,19 @@ impl<'a, 'b> Decoder<'a, 'b> {
         self.builder.refusals.push((self.index() as usize, reason));
     }
 
+    /// Takes all that is unread, and emits the steps of other instructions under the same guard.
+    pub fn replace(
+        &mut self,
+        with: &[Instruction],
+        decode: impl Fn(&mut Decoder) -> Decoded,
+    ) -> Decoded {
+        (self.unread_modifiers, self.unread_operands) = (Vec::new(), &[]);
+        with.iter().try_for_each(|instruction| {
+            let mut decoder = Decoder { on: self.on, ..Decoder::new(instruction, self.builder) };
+            decode(&mut decoder).and_then(|()| decoder.finish())
+        })
+    }
+
     /// Refuses whatever nobody read.
     pub fn finish(&self) -> Decoded {
         match (self.unread_modifiers.first(), self.unread_operands) {

@@ -236,6 +236,14 @@ impl Warp {
                 self.call_external(grid, block, external, issue.jumped)?;
                 stay(active)
             }
+            Control::JoinAt { barrier, target } => {
+                if on != 0 {
+                    let expected = barrier.get(state, first_lane(on));
+                    let until = Until::Joined { barrier: barrier.0, expected };
+                    self.lanes.park(Group { run: target, lanes: on }, until);
+                }
+                stay(active & !on)
+            }
             Control::Break { barrier, condition } => {
                 let leaving = on & condition.mask(state);
                 if leaving != 0 {

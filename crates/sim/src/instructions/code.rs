@@ -21,6 +21,8 @@ struct Placed {
     origin: u32,
     /// For each instruction, the run that starts there.
     entries: Vec<Option<u32>>,
+    /// From each of Fermi's `SSY`s to the place that it names.
+    joins: Vec<Range<u32>>,
 }
 
 /// Where a call goes.
@@ -56,7 +58,9 @@ impl Code {
             });
             let entries = entries.collect();
             let address = (linkage.address_of)(&section.name).unwrap_or((number as u64 + 1) << 32);
-            placed.push(Placed { name: section.name.clone(), address, origin, entries });
+            let joins = section.instructions.iter().filter(|own| own.opcode == Opcode::SSY);
+            let joins = joins.filter_map(|own| Some(own.offset + 1..own.target()?)).collect();
+            placed.push(Placed { name: section.name.clone(), address, origin, entries, joins });
             looping.extend(loops(section, number == 0, index_of));
             // The empty run that catches a warp falling off the end.
             runs += 1;
@@ -79,6 +83,12 @@ impl Code {
 
     pub fn address(&self, section: usize, offset: u32) -> u64 {
         self.sections[section].address.wrapping_add(offset.into())
+    }
+
+    /// Where lanes at `offset` are due to rejoin, outermost first.
+    pub fn open_joins(&self, section: usize, offset: u32) -> Vec<u32> {
+        let joins = self.sections[section].joins.iter();
+        joins.filter(|join| join.contains(&offset)).map(|join| join.end).collect()
     }
 
     pub fn address_of(&self, name: &str) -> Option<u64> {

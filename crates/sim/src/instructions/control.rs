@@ -46,6 +46,11 @@ pub(crate) enum Control {
         barrier: Word,
         condition: Flag,
     },
+    /// Fermi's `.S`: as `BSYNC`, but the lanes go on from `target`.
+    JoinAt {
+        barrier: Word,
+        target: u32,
+    },
     Break {
         barrier: Word,
         condition: Flag,
@@ -88,6 +93,7 @@ pub(crate) enum Reduction {
 impl Control {
     pub fn ends_run(instruction: &Instruction) -> bool {
         instruction.opcode.is_flow()
+            || instruction.has_modifier("S")
             || matches!(
                 instruction.opcode,
                 BSYNC | BREAK | WARPSYNC | ENDCOLLECTIVE | BAR | YIELD | NANOSLEEP

@@ -3,6 +3,7 @@
 mod atomic;
 mod code;
 mod control;
+mod fermi;
 mod load_store;
 mod matrix;
 mod polls;
@@ -25,7 +26,9 @@ use crate::state::State;
 
 /// Emits the instruction's steps, or one that refuses it, and returns what follows them.
 pub(crate) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Control {
-    let decoded = if Control::ends_run(d.instruction) {
+    let decoded = if d.arch() == sass::Arch::FERMI && !d.opcode().is_flow() {
+        fermi::decode(d, code, section)
+    } else if Control::ends_run(d.instruction) {
         control::decode(d, code, section)
     } else {
         straight(d, code, section).map(|()| Control::Next)
