@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use super::path::unescape_path;
 use super::{
     MAX_LISTING_BYTES, ParseError,
     line::{Code, Line, classify},
@@ -114,7 +115,7 @@ struct Positions<'a> {
 impl<'a> Positions<'a> {
     fn add(&mut self, place: (&'a str, u32), inlined_at: Option<(&'a str, u32)>) {
         let mut intern = |(file, line)| SourceLine {
-            file: self.files.entry(file).or_insert_with(|| file.into()).clone(),
+            file: self.files.entry(file).or_insert_with(|| unescape_path(file).into()).clone(),
             line,
         };
         let place = intern(place);

@@ -4,6 +4,7 @@ mod instruction;
 mod line;
 mod listing;
 mod operand;
+mod path;
 mod section;
 
 use crate::{Arch, UnsupportedArch};
