@@ -74,7 +74,15 @@ impl Compilation {
         source: &Path,
         how: fn(&Toolchain, &Path, u32, &[OsString]) -> toolchain::Result<Build>,
     ) -> Result<PathBuf> {
-        source.metadata().with_context(|| format!("cannot read {}", source.display()))?;
+        let whole =
+            source.canonicalize().with_context(|| format!("cannot read {}", source.display()))?;
+        // nvcc hands paths to a shell, in double quotes.
+        let is_safe = |path: &Path| !path.to_string_lossy().contains(['$', '`', '"', '\\']);
+        ensure!(
+            is_safe(source) && is_safe(&whole),
+            "nvcc cannot compile {}: its path has one of $ ` \" \\",
+            whole.display()
+        );
         let doing = format!("compiling {}", source.display());
         let status = StatusLine::inline(move || Some(doing.clone()));
         let build = how(toolchain, source, self.gpu.compiled_arch()?.0, &self.nvcc_flags)?;

@@ -55,3 +55,23 @@ fn a_statically_linked_program_is_told_how_to_build() {
     let through_a_script = sandbox.lanescope(&["run", "sh", "-c", "./a.out; true"]);
     through_a_script.exits_with(1).says("statically linked").says("lanescope build");
 }
+
+#[test]
+fn a_closed_library_is_named_whether_or_not_it_is_installed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("blas.cu", "#include <cublas_v2.h>");
+    sandbox.lanescope(&["run", "blas.cu"]).refuses("cuBLAS, a closed library");
+
+    let program = "
+        #include <curand.h>
+        int main() {
+          curandGenerator_t generator;
+          float* numbers;
+          cudaMalloc(&numbers, 16);
+          return curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT)
+              || curandGenerateUniform(generator, numbers, 4);
+        }";
+    sandbox.write("random.cu", program);
+    let run = sandbox.lanescope(&["run", "--nvcc-flag=-lcurand", "random.cu"]);
+    run.exits_with(1).says("cuRAND's host API, a closed library");
+}

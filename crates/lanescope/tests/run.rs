@@ -155,12 +155,15 @@ fn a_compile_error_shows_nvccs_message() {
 }
 
 #[test]
-fn what_is_not_a_program_is_sent_to_the_right_command() {
+fn a_target_that_cannot_run_is_refused_with_what_to_do() {
     let sandbox = Sandbox::new();
     sandbox.lanescope(&["run", &project_file("examples/collatz.cu")]).refuses("lanescope kernel");
     sandbox.lanescope(&["run", "toy.glsl"]).refuses("lanescope shader");
     sandbox.lanescope(&["run", "absent.cu"]).refuses("cannot read absent.cu");
     sandbox.lanescope(&["run", "./absent"]).refuses("cannot start ./absent");
+    sandbox.write("script.py", "").write("$(touch ran).cu", "int main() {}");
+    sandbox.lanescope(&["run", "script.py"]).refuses("lanescope run python script.py");
+    sandbox.lanescope(&["run", "$(touch ran).cu"]).refuses("its path has");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use device::Obstacle;
 use profile::Severity;
 
 use crate::error::{Error, Status};
@@ -35,22 +36,6 @@ const INTRODUCED: [(&str, i32); 18] = [
     ("cuStreamUpdateCaptureDependencies_v2", 12030),
 ];
 
-/// The libraries that cannot do without the driver's private tables, by the start of the file name.
-const CLOSED_LIBRARIES: [(&str, &str); 12] = [
-    ("libcublas", "cuBLAS"),
-    ("libcudnn", "cuDNN"),
-    ("libcudss", "cuDSS"),
-    ("libcufft", "cuFFT"),
-    ("libcurand", "cuRAND's host API"),
-    ("libcusolver", "cuSOLVER"),
-    ("libcusparse", "cuSPARSE"),
-    ("libcutensor", "cuTENSOR"),
-    ("libnccl", "NCCL"),
-    ("libnpp", "NPP"),
-    ("libnvinfer", "TensorRT"),
-    ("libnvjpeg", "nvJPEG"),
-];
-
 /// These ask for the private tables too, and carry on without them.
 const TOLERANT_CALLERS: [&str; 5] =
     ["libnvrtc", "libnvJitLink", "libnvvm", "cuda/bindings/", "cuda/core/"];
@@ -66,19 +51,9 @@ fn address_of(name: &str, version: i32, flags: u64) -> Option<u64> {
 /// Why a run is about to fail, given the file that asked for the private tables.
 fn obstacle(caller: &Path) -> Option<(Severity, String)> {
     let (path, file) = (caller.to_string_lossy(), caller.file_name()?.to_string_lossy());
-    if let Some((_, library)) = CLOSED_LIBRARIES.iter().find(|(start, _)| file.starts_with(start)) {
-        let message = format!(
-            "the program uses {library} ({file}), a closed library that runs only on NVIDIA's own \
-             driver\n  With a GPU, `lanescope run --device gpu` profiles it."
-        );
-        return Some((Severity::Fault, message));
-    }
-    let message = format!(
-        "{file} has the CUDA runtime linked in statically, which works only on NVIDIA's own driver\n  \
-         Rebuild it with `lanescope build COMMAND`, as in `lanescope build make`, or pass \
-         `-cudart shared` to nvcc."
-    );
-    (!TOLERANT_CALLERS.iter().any(|part| path.contains(part))).then_some((Severity::Fault, message))
+    let is_tolerant = TOLERANT_CALLERS.iter().any(|part| path.contains(part));
+    let obstacle = Obstacle::closed_library(&file).unwrap_or(Obstacle::StaticRuntime(&file));
+    (!is_tolerant).then(|| (Severity::Fault, obstacle.to_string()))
 }
 
 export!(

@@ -1,9 +1,11 @@
-//! Tells from a program's file whether lanescope's library can stand in for CUDA's.
+//! Tells from a program's file whether lanescope's library can stand in for CUDA's. Anything that
+//! is not an ELF program, such as a script, passes; the library then notices for itself.
 
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
+use device::Obstacle;
 use object::read::ReadCache;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
@@ -11,23 +13,35 @@ use object::{Endianness, Object, ObjectSymbol};
 /// nvcc's code calls this once for each source file, to hand its kernels to the runtime.
 const REGISTRATION: &str = "__cudaRegisterFatBinary";
 
-/// Refuses a program that holds its own copy of the CUDA runtime. Anything that is not an ELF
-/// program, such as a script, passes.
-pub fn check_linkage(program: &Path) -> Result<()> {
-    let Ok(file) = File::open(program).map(ReadCache::new) else { return Ok(()) };
-    let Ok(elf) = ElfFile64::<Endianness, _>::parse(&file) else { return Ok(()) };
-    let has_kernels = elf.section_by_name(".nvFatBinSegment").is_some();
-    let imports_runtime = elf
-        .dynamic_symbols()
-        .any(|symbol| symbol.is_undefined() && symbol.name() == Ok(REGISTRATION));
-    if has_kernels && !imports_runtime {
-        bail!(
-            "{} is statically linked with the CUDA runtime, so its kernels cannot be simulated.\n\
-             Build it afresh under lanescope, which links the shared runtime:\n\
-             \n    lanescope build make -B        (or cmake, or nvcc: the command you build with)\n\n\
-             On a machine with a GPU, `lanescope run --device gpu` takes the program as it is.",
-            program.display()
-        );
+#[derive(Default)]
+pub struct Linkage {
+    has_kernels: bool,
+    imports: Vec<String>,
+}
+
+impl Linkage {
+    pub fn of(program: &Path) -> Linkage {
+        let read = || {
+            let file = ReadCache::new(File::open(program).ok()?);
+            let elf = ElfFile64::<Endianness, _>::parse(&file).ok()?;
+            let undefined = elf.dynamic_symbols().filter(|symbol| symbol.is_undefined());
+            Some(Linkage {
+                has_kernels: elf.section_by_name(".nvFatBinSegment").is_some(),
+                imports: undefined.flat_map(|symbol| symbol.name()).map(String::from).collect(),
+            })
+        };
+        read().unwrap_or_default()
     }
-    Ok(())
+
+    /// Refuses a program that holds its own copy of the CUDA runtime.
+    pub fn check(&self, name: &str) -> Result<()> {
+        let imports_runtime = self.imports.iter().any(|name| name == REGISTRATION);
+        ensure!(imports_runtime || !self.has_kernels, "{}", Obstacle::StaticRuntime(name));
+        Ok(())
+    }
+
+    /// A closed library that the program links, and may or may not call.
+    pub fn closed_library(&self) -> Option<Obstacle<'static>> {
+        self.imports.iter().find_map(|name| Obstacle::closed_library(name))
+    }
 }

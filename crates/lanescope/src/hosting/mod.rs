@@ -14,7 +14,7 @@ use toolchain::{Cache, TOOLKIT_VARIABLE, Toolchain};
 
 use crate::status::StatusLine;
 pub use gpu::measure;
-pub use linkage::check_linkage;
+pub use linkage::Linkage;
 pub use process::{exit_code, supervise};
 
 /// How a hosted command went.

@@ -1,19 +1,19 @@
 //! `lanescope run`: profiles a program and every process that it starts.
 
+mod target;
+
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::{env, iter};
+use std::path::Path;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::{CommandFactory, ValueHint};
+use anyhow::Result;
+use clap::ValueHint;
 use device::Filter;
 use regex::Regex;
-use toolchain::Toolchain;
 
-use crate::hosting::{self, Hosted};
+use crate::hosting::{self, Hosted, Linkage};
 use crate::options::{Compilation, CudaSimulation};
 use crate::output::{Output, Stream, has_fault};
 use crate::status;
@@ -99,24 +99,25 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let arch = args.compilation.gpu.compiled_arch()?;
     args.output.check(target)?;
     let toolchain = args.compilation.gpu.fetch.toolchain()?;
-    let mut command = Command::new(program_for(target, &args, &toolchain)?);
-    command.args(arguments);
-
-    let program = located(Path::new(command.get_program()));
+    let (command, program) = target::command_for(target, arguments, &args.compilation, &toolchain)?;
+    let linkage = Linkage::of(&program);
     let filter = args.choice.filter();
     let mut hosted = match args.device {
         Device::Sim => {
-            hosting::check_linkage(&program)?;
+            linkage.check(&target.to_string_lossy())?;
             hosting::host(command, &toolchain, args.simulation.options(arch)?, filter)?
         }
-        Device::Gpu => {
-            program.metadata().with_context(|| format!("cannot start {}", program.display()))?;
-            hosting::measure(&command, &toolchain, &filter)?
-        }
+        Device::Gpu => hosting::measure(&command, &toolchain, &filter)?,
     };
     hosted.profile.command = args.words.iter().map(|word| word.display().to_string()).collect();
     let presented = args.output.present(&hosted.profile, Stream::Stderr);
     explain_ending(&hosted, &args.choice.filter());
+    let unexplained = !hosted.status.success() && !has_fault(&hosted.profile);
+    if let Some(obstacle) =
+        linkage.closed_library().filter(|_| unexplained && args.device == Device::Sim)
+    {
+        status::note(obstacle);
+    }
     presented?;
 
     Ok(match (hosted.status.success(), has_fault(&hosted.profile)) {
@@ -124,58 +125,6 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         (_, false) if hosted.stopped => ExitCode::SUCCESS,
         _ => hosting::exit_code(hosted.status),
     })
-}
-
-/// What to start: a command as it is, or the program built from a source file.
-fn program_for(target: &Path, args: &Args, toolchain: &Toolchain) -> Result<PathBuf> {
-    let name = target.display();
-    match target.extension().and_then(|extension| extension.to_str()) {
-        Some("cu") => {
-            warn_of_misplaced_option(&args.words[1..]);
-            return args.compilation.build(toolchain, target, Toolchain::build_program).map_err(
-                |error| match error.to_string().contains("undefined reference to `main'") {
-                    true => anyhow::anyhow!(
-                        "{name} has no main(); `lanescope kernel` launches a lone kernel"
-                    ),
-                    false => error,
-                },
-            );
-        }
-        Some("ptx" | "cubin" | "sass") => bail!("{name} is not a program: use `lanescope kernel`"),
-        Some("glsl" | "frag" | "comp" | "hlsl" | "wgsl" | "spv") => {
-            bail!("{name} is a shader: use `lanescope shader`")
-        }
-        _ => {}
-    }
-    ensure!(args.compilation.nvcc_flags.is_empty(), "--nvcc-flag needs a .cu file to compile");
-    Ok(target.to_owned())
-}
-
-/// The file that starting `program` would run.
-fn located(program: &Path) -> PathBuf {
-    let folders = env::var_os("PATH").filter(|_| !program.to_string_lossy().contains('/'));
-    let found = folders.iter().flat_map(env::split_paths).map(|folder| folder.join(program));
-    found
-        .filter(|path| path.is_file())
-        .chain(iter::once(program.to_owned()))
-        .next()
-        .unwrap_or_default()
-}
-
-fn warn_of_misplaced_option(arguments: &[OsString]) {
-    let cli = super::Cli::command();
-    let own = cli.find_subcommand("run").into_iter().flat_map(clap::Command::get_arguments);
-    let spellings: Vec<_> = own
-        .filter_map(clap::Arg::get_long)
-        .map(|name| format!("--{name}"))
-        .chain(["-o".into()])
-        .collect();
-    let given = arguments.iter().filter_map(|argument| argument.to_str()?.split('=').next());
-    if let Some(option) = given.into_iter().find(|word| spellings.iter().any(|own| own == word)) {
-        status::note(format_args!(
-            "{option} goes to the program; lanescope's options come before the file"
-        ));
-    }
 }
 
 fn explain_ending(hosted: &Hosted, filter: &Filter) {
