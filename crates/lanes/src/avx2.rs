@@ -143,7 +143,7 @@ impl Simd for Avx2 {
         // SAFETY: the caller vouches for every lane that is written.
         unsafe {
             if N == 1 && mask == ALL && self.mask_where(contiguous) == ALL {
-                for first in [0, 16] {
+                for first in [16, 0] {
                     let row = span.start.add(offsets[first] as usize);
                     row.copy_from_nonoverlapping(words[0].0[first..].as_ptr().cast(), 64);
                 }

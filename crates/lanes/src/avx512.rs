@@ -139,7 +139,7 @@ impl Simd for Avx512 {
             }
             let steps =
                 _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
-            for half in 0..2 {
+            for half in [1, 0] {
                 let on = (mask >> (16 * half)) as u16;
                 let origins = _mm512_sub_epi32(halves(offsets)[half], steps);
                 let origin = _mm512_cvtsi512_si32(_mm512_maskz_compress_epi32(on, origins));

@@ -19,5 +19,5 @@ mod vector;
 pub use chain::{Chains, Entry, Step};
 pub use path::{Job, Path, PathError};
 pub use portable::Portable;
-pub use simd::{Simd, Span};
+pub use simd::{Simd, Span, next_to_store};
 pub use vector::{ALL, Lanes, Mask, WIDTH, first_lane, lanes_of, lowest_lanes};

@@ -1,6 +1,6 @@
 //! The operations that each path writes by hand. The defaults are the portable definitions.
 
-use crate::{Lanes, Mask, WIDTH, lanes_of};
+use crate::{Lanes, Mask, WIDTH, first_lane, lanes_of, lowest_lanes};
 
 /// Bytes that may be read. Gathers read whole rows of it where that is quicker than single words.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +70,7 @@ pub trait Simd: Copy + 'static {
         words
     }
 
-    /// Writes `N` consecutive words for each lane of `mask`, lowest lane first.
+    /// Writes `N` consecutive words for each lane of `mask`, in the order of [`next_to_store`].
     ///
     /// # Safety
     /// As for [`Simd::gather`], and those bytes are writable.
@@ -96,7 +96,10 @@ pub(crate) unsafe fn scatter_singly<const N: usize>(
     mask: Mask,
     words: [&Lanes; N],
 ) {
-    for lane in lanes_of(mask) {
+    let mut left = mask;
+    while left != 0 {
+        let lane = next_to_store(left, N);
+        left &= !(1 << lane);
         let mut value = [0; N];
         for word in 0..N {
             value[word] = words[word][lane];
@@ -104,6 +107,15 @@ pub(crate) unsafe fn scatter_singly<const N: usize>(
         // SAFETY: the caller vouches for this lane's offset.
         unsafe { span.start.add(offsets[lane] as usize).cast::<[u32; N]>().write_unaligned(value) };
     }
+}
+
+/// The order in which a GPU's lanes store, which decides who wins a place that several write:
+/// 32 words at a time, and among those the lowest lane last.
+#[inline(always)]
+pub fn next_to_store(left: Mask, words: usize) -> usize {
+    let together = WIDTH / words;
+    let batch = left & lowest_lanes(together as u32) << (first_lane(left) / together * together);
+    (batch | 1).ilog2() as usize
 }
 
 const LANE_BITS: [u32; WIDTH] = {

@@ -1,5 +1,6 @@
 //! What a warp's steps can reach.
 
+use crate::execute::Joins;
 use crate::fault::{FaultKind, Trap};
 use crate::instructions::Polls;
 use crate::memory::Spaces;
@@ -9,6 +10,7 @@ use crate::registers::{File, Masks};
 pub(crate) struct State {
     pub masks: Masks,
     pub file: File,
+    pub joins: Joins,
     pub spaces: Spaces,
     pub polls: Polls,
     /// What the last `BAR.RED` gave.
@@ -29,6 +31,7 @@ impl State {
         State {
             masks: Masks::new(),
             file,
+            joins: [0; 16],
             spaces,
             polls: Polls::default(),
             barrier_result: 0,

@@ -17,8 +17,6 @@ use crate::state::State;
 pub(crate) enum Content {
     General(u8),
     Uniform(u8),
-    /// For each lane, the lanes that it will wait for at this convergence barrier.
-    Barrier(u8),
     /// Lives from one step of an instruction to another.
     Temporary(u8),
     /// Takes what is written to `RZ`.

@@ -1,12 +1,12 @@
-//! How the lanes of a warp part and meet again.
-//!
-//! A branch splits the running group. The side that falls through runs first, and the group that
-//! began to wait last runs next. Groups join only where an instruction makes them wait for one
-//! another, never merely by passing the same address.
+//! How the lanes of a warp part and meet again. The rules were read off the order in which a
+//! Hopper GPU runs the lanes of random kernels; `docs/architecture.md` states them in full.
 
-use lanes::{Lanes, Mask, WIDTH, first_lane, lanes_of};
+use lanes::{ALL, Lanes, Mask, WIDTH, first_lane, lanes_of};
 
 use super::barrier::Arrival;
+
+/// Yields among the same lanes after which those that wait to join them give up.
+const YIELDS_BEFORE_GIVING_UP: u32 = 2;
 
 /// Lanes that run together, and the run that they go on with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,14 +15,22 @@ pub(super) struct Group {
     pub lanes: Mask,
 }
 
+/// The convergence barriers: for each, the lanes that `BSSY` has named and that it waits for.
+pub(crate) type Joins = [Mask; 16];
+
+/// Lanes at a `BSYNC`.
+#[derive(Clone, Copy, Debug)]
+struct Joining {
+    group: Group,
+    barrier: u8,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Until {
-    /// `BSYNC`: these lanes have reached the same barrier register, or left it.
-    Joined { barrier: crate::registers::Slot, expected: Mask },
     /// `WARPSYNC`: these lanes have reached one too, anywhere.
-    Synced { expected: Mask, exclusive: bool },
+    Synced(Mask),
     /// `WARPSYNC.COLLECTIVE`: as that, and then all run one body.
-    Collected { expected: Mask },
+    Collected(Mask),
     /// `BAR`: the whole warp has reached it.
     Barrier(Arrival),
 }
@@ -42,92 +50,189 @@ pub(super) struct Convergence {
     pub parked: Vec<Parked>,
     /// Where each lane goes after `ENDCOLLECTIVE`.
     pub resume: Lanes,
+    joining: Vec<Joining>,
+    /// Oldest first. The first `woken` have had their wait, and count as ready.
+    yielded: Vec<Group>,
+    woken: usize,
+    yields: u32,
 }
 
 impl Until {
     pub fn expected(self) -> Mask {
         match self {
-            Until::Joined { expected, .. }
-            | Until::Synced { expected, .. }
-            | Until::Collected { expected } => expected,
-            Until::Barrier(_) => lanes::ALL,
+            Until::Synced(expected) | Until::Collected(expected) => expected,
+            Until::Barrier(_) => ALL,
         }
     }
 
     fn meets(self, other: Until) -> bool {
         match (self, other) {
             (Until::Barrier(own), Until::Barrier(other)) => own.id == other.id,
-            (Until::Synced { expected, .. }, Until::Synced { expected: other, .. }) => {
-                expected == other
-            }
             _ => self == other,
         }
     }
 }
 
 impl Convergence {
+    /// The warp before must have ended, which leaves no group behind.
     pub fn start(&mut self, lanes: Mask) {
-        self.alive = lanes;
-        self.parked.clear();
-        self.ready.clear();
+        (self.alive, self.yields) = (lanes, 0);
         self.ready.push(Group { run: 0, lanes });
     }
 
+    /// A branch parted the lanes. Returns the side that runs first: the smaller, or on a tie the
+    /// one that falls through.
     #[inline(always)]
-    pub fn defer(&mut self, run: u32, lanes: Mask) {
-        if lanes != 0 {
-            self.ready.push(Group { run, lanes });
-        }
+    pub fn split(&mut self, through: Group, jumped: Group) -> Group {
+        let jumps_first = jumped.lanes.count_ones() < through.lanes.count_ones();
+        let (first, second) = if jumps_first { (jumped, through) } else { (through, jumped) };
+        self.ready.push(second);
+        first
     }
 
-    /// Defers the lanes by the run that each goes to, so that the lowest lane's comes up first.
-    /// Returns the number of groups.
-    pub fn scatter(&mut self, runs: &Lanes, lanes: Mask) -> u32 {
+    /// Makes the lanes ready by the run that each goes to, the lowest lane's to come up first.
+    pub fn scatter(&mut self, runs: &Lanes, lanes: Mask) {
         let before = self.ready.len();
         for (run, lanes) in by_value(runs, lanes) {
             self.ready.insert(before, Group { run, lanes });
         }
-        (self.ready.len() - before) as u32
+    }
+
+    /// `BSYNC`. Returns the lanes that go on now, which may be none.
+    #[inline(always)]
+    pub fn join(&mut self, joins: &mut Joins, barrier: u8, group: Group) -> Mask {
+        let expected = &mut joins[usize::from(barrier) % 16];
+        let missing = *expected & self.alive & !group.lanes;
+        if missing == 0 {
+            *expected = 0;
+            return group.lanes;
+        }
+        // The usual case: earlier lanes wait at this very instruction, and no others do.
+        if group.lanes & !*expected == 0 {
+            let twin = self
+                .joining
+                .last_mut()
+                .filter(|last| last.group.run == group.run && last.group.lanes & !*expected == 0);
+            match twin {
+                Some(twin) if twin.group.lanes == missing => {
+                    self.joining.pop();
+                    *expected = 0;
+                    return group.lanes | missing;
+                }
+                Some(twin) if self.ready.last().is_some_and(|next| next.lanes & missing != 0) => {
+                    twin.group.lanes |= group.lanes;
+                    return 0;
+                }
+                None if self.ready.last().is_some_and(|next| next.lanes & missing != 0) => {
+                    self.joining.push(Joining { group, barrier });
+                    return 0;
+                }
+                _ => {}
+            }
+        }
+        self.join_in_general(joins, barrier, group)
+    }
+
+    #[inline(never)]
+    fn join_in_general(&mut self, joins: &mut Joins, barrier: u8, group: Group) -> Mask {
+        // Lanes that the barrier does not name pass through it.
+        let members = group.lanes & joins[usize::from(barrier)];
+        let strangers = group.lanes & !members;
+        if members != 0 {
+            self.joining.push(Joining { group: Group { lanes: members, ..group }, barrier });
+        }
+        // Nobody waits for lanes that have yielded, or that wait for something else.
+        let nothing_else_can_run = strangers == 0 && self.ready.is_empty() && self.woken == 0;
+        if !nothing_else_can_run && !self.is_complete(joins, barrier) {
+            return strangers;
+        }
+        let before = self.ready.len();
+        self.open(joins, barrier, joins[usize::from(barrier)]);
+        let own = self.ready[before..].iter().position(|opened| opened.run == group.run);
+        strangers | own.map_or(0, |at| self.ready.remove(before + at).lanes)
+    }
+
+    fn is_complete(&self, joins: &Joins, barrier: u8) -> bool {
+        let here = self.joining.iter().filter(|joining| joining.barrier == barrier);
+        let (expected, arrived) =
+            (joins[usize::from(barrier)], here.fold(0, |all, joining| all | joining.group.lanes));
+        expected & arrived != 0 && expected & self.alive & !arrived == 0
+    }
+
+    /// Lets those of `lanes` that wait at a barrier go on. A recursive call's callers wait at the
+    /// same one, but are not among the lanes that it names.
+    fn open(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) {
+        let before = self.ready.len();
+        let leaving = self.joining.extract_if(.., |joining| {
+            joining.barrier == barrier && joining.group.lanes & lanes != 0
+        });
+        self.ready.extend(leaving.map(|joining| joining.group));
+        self.merge_since(before);
+        (joins[usize::from(barrier)], self.yields) = (0, 0);
+    }
+
+    /// `BREAK`: the barrier no longer waits for these lanes.
+    pub fn excuse(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) {
+        joins[usize::from(barrier)] &= !lanes;
+        if self.is_complete(joins, barrier) {
+            self.open(joins, barrier, joins[usize::from(barrier)]);
+        }
+    }
+
+    /// Opens the lowest barrier at which lanes wait, if there is one.
+    pub fn give_up_joining(&mut self, joins: &mut Joins) -> bool {
+        let lowest = self.joining.iter().map(|joining| joining.barrier).min();
+        lowest.inspect(|&barrier| self.open(joins, barrier, ALL)).is_some()
+    }
+
+    /// `YIELD`: the group waits until no other is ready. It must not be the whole warp.
+    pub fn step_aside(&mut self, joins: &mut Joins, group: Group) {
+        if self.ready.is_empty() && self.woken == 0 {
+            self.yields += u32::from(!self.joining.is_empty());
+            let gives_up = self.yielded.is_empty() || self.yields >= YIELDS_BEFORE_GIVING_UP;
+            if !(gives_up && self.give_up_joining(joins)) {
+                self.woken = self.yielded.len();
+            }
+        }
+        self.yielded.push(group);
+    }
+
+    /// The oldest group that yielded, with all others that go on from the same place.
+    pub fn wake(&mut self) -> Option<Group> {
+        let mut group = *self.yielded.first()?;
+        if self.woken == 0 {
+            self.woken = self.yielded.len();
+        }
+        self.woken -=
+            self.yielded[..self.woken].iter().filter(|other| other.run == group.run).count();
+        let run = group.run;
+        self.yielded
+            .extract_if(.., |other| other.run == run)
+            .for_each(|other| group.lanes |= other.lanes);
+        Some(group)
+    }
+
+    #[inline(always)]
+    pub fn has_waiters(&self) -> bool {
+        !(self.parked.is_empty() && self.joining.is_empty())
+    }
+
+    /// Frees those who waited only for lanes that have now exited.
+    pub fn release_after_exit(&mut self, joins: &mut Joins) {
+        let barriers = self.joining.iter().fold(0, |all, joining| all | 1 << joining.barrier);
+        for barrier in lanes_of(barriers) {
+            self.excuse(joins, barrier as u8, 0);
+        }
+        let mut at = 0;
+        while let Some(parked) = self.parked.get(at) {
+            at = if self.release_if_complete(parked.until) { 0 } else { at + 1 };
+        }
     }
 
     /// Makes a group wait. If it was the last that others were waiting for, all become ready.
-    #[inline]
     pub fn park(&mut self, group: Group, until: Until) {
-        let twin = self
-            .parked
-            .iter_mut()
-            .rev()
-            .find(|parked| parked.group.run == group.run && parked.until == until);
-        match twin {
-            Some(twin) if !matches!(until, Until::Barrier(_)) => twin.group.lanes |= group.lanes,
-            _ => self.parked.push(Parked { group, until }),
-        }
+        self.parked.push(Parked { group, until });
         self.release_if_complete(until);
-    }
-
-    /// Returns the waits that ended only because lanes which they named are gone.
-    pub fn exit(&mut self, lanes: Mask) -> Vec<Parked> {
-        self.alive &= !lanes;
-        let named = |parked: &Parked| {
-            matches!(parked.until, Until::Synced { .. } | Until::Collected { .. })
-                && parked.until.expected() & lanes != 0
-        };
-        let abandoned = self.parked.iter().copied().filter(named).collect();
-        self.release_all_complete();
-        abandoned
-    }
-
-    /// `BREAK`: those who wait for `expected` at this barrier no longer wait for `lanes`.
-    pub fn excuse(&mut self, barrier: crate::registers::Slot, expected: Mask, lanes: Mask) {
-        let narrowed = Until::Joined { barrier, expected: expected & !lanes };
-        for parked in self
-            .parked
-            .iter_mut()
-            .filter(|parked| parked.until == Until::Joined { barrier, expected })
-        {
-            parked.until = narrowed;
-        }
-        self.release_if_complete(narrowed);
     }
 
     /// If every lane is at one block barrier, makes them ready for when it opens.
@@ -146,29 +251,13 @@ impl Convergence {
         Some(arrival)
     }
 
-    /// Lets the latest group at a `BSYNC` go on without those it waits for, which are themselves
-    /// waiting. Returns the barrier's register and lanes, or `None` if no group is at one.
-    pub fn give_up_joining(&mut self) -> Option<(crate::registers::Slot, Mask, Mask)> {
-        let until = self
-            .parked
-            .iter()
-            .rev()
-            .map(|parked| parked.until)
-            .find(|until| matches!(until, Until::Joined { .. }))?;
-        let Until::Joined { barrier, expected } = until else { return None };
-        let leaving = self.arrived(until);
-        self.release(until);
-        Some((barrier, expected, leaving))
-    }
-
-    fn arrived(&self, until: Until) -> Mask {
+    pub fn arrived(&self, until: Until) -> Mask {
         self.parked
             .iter()
             .filter(|parked| parked.until.meets(until))
             .fold(0, |all, parked| all | parked.group.lanes)
     }
 
-    #[inline]
     fn release_if_complete(&mut self, until: Until) -> bool {
         let complete = !matches!(until, Until::Barrier(_))
             && until.expected() & self.alive & !self.arrived(until) == 0;
@@ -178,38 +267,18 @@ impl Convergence {
         complete
     }
 
-    fn release_all_complete(&mut self) {
-        let mut at = 0;
-        while let Some(parked) = self.parked.get(at) {
-            at = if self.release_if_complete(parked.until) { 0 } else { at + 1 };
-        }
-    }
-
-    /// Those that go on from the same place become one group.
+    /// The last to arrive runs first. A collective's body runs where that group arrived.
     fn release(&mut self, until: Until) {
         let before = self.ready.len();
-        let body = self
-            .parked
-            .iter()
-            .rev()
-            .find(|parked| parked.until.meets(until))
-            .map(|parked| parked.group.run);
-        let Convergence { parked, ready, .. } = self;
-        parked.retain(|parked| {
-            if !parked.until.meets(until) {
-                return true;
-            }
-            let run = if let Until::Collected { .. } = until {
-                body.unwrap_or(parked.group.run)
-            } else {
-                parked.group.run
-            };
-            match ready[before..].iter_mut().find(|group| group.run == run) {
-                Some(group) => group.lanes |= parked.group.lanes,
-                None => ready.push(Group { run, lanes: parked.group.lanes }),
-            }
-            false
-        });
+        self.ready.extend(
+            self.parked
+                .extract_if(.., |parked| parked.until.meets(until))
+                .map(|parked| parked.group),
+        );
+        if let (Until::Collected(_), [earlier @ .., last]) = (until, &mut self.ready[before..]) {
+            earlier.iter_mut().for_each(|group| group.run = last.run);
+        }
+        self.merge_since(before);
     }
 
     /// Joins the groups made ready since `before` that go on from the same place.

@@ -13,6 +13,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Launch, Observer, Outcome, Program};
+pub(crate) use convergence::Joins;
 use grid::Grid;
 use worker::Worker;
 

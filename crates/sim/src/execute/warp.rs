@@ -1,6 +1,8 @@
 //! One warp's turn: run after run, until it ends, must wait, or has had its share.
 
-use lanes::{Job, Lanes, Mask, Simd, first_lane, lanes_of};
+use std::ops::Range;
+
+use lanes::{Job, Lanes, Mask, Simd, first_lane};
 
 use super::barrier::{Arrival, BARRIERS};
 use super::convergence::{Convergence, Group, Until, by_value, set_lanes};
@@ -8,14 +10,17 @@ use super::grid::Grid;
 use crate::decode::{Input, Pair, Word};
 use crate::fault::Trap;
 use crate::instructions::{Barrier, Callee, Control};
-use crate::registers::{MaskSlot, Slot};
+use crate::registers::MaskSlot;
 use crate::state::State;
 use crate::{Dim3, FaultKind, Issue, Observer, Program, Wait, Waiter};
 
-/// Fruitless polls after which other warps get a turn.
-const POLLS_IN_A_TURN: u32 = 2;
-/// Turns of nothing but polling after which the warp's other lanes get one.
-const TURNS_BEFORE_YIELDING: u32 = 8;
+/// Fruitless polls after which other warps get a turn. It doubles with each such turn, since a
+/// loop that checks a flag may be doing real work too.
+const POLLS_IN_A_TURN: Range<u32> = 2..4096;
+/// Turns of nothing but polling that show the warp to be waiting for another thread.
+const TURNS_OF_WAITING: u32 = 8;
+/// After this many, the warp's other lanes get a turn although the code never yields to them.
+const TURNS_BEFORE_FORCING: u32 = 64;
 
 pub(super) struct Warp {
     pub state: Box<State>,
@@ -60,8 +65,12 @@ impl<O: Observer> Job for Turn<'_, O> {
         let program = grid.program;
         let mut steps = warp.steps;
         let deadline = (steps + self.steps).min(grid.launch.limits.max_steps);
-        let polls_allowed = if patient { u32::MAX } else { POLLS_IN_A_TURN };
-        warp.barrier = None;
+        let polls_allowed = if patient {
+            u32::MAX
+        } else {
+            POLLS_IN_A_TURN.end.min(POLLS_IN_A_TURN.start << warp.polling_turns.min(16))
+        };
+        (warp.barrier, warp.state.polls.fruitless) = (None, 0);
         let pause = 'turn: loop {
             let Group { run: mut at, lanes: mut active } = match warp.lanes.ready.pop() {
                 Some(group) => group,
@@ -95,27 +104,25 @@ impl<O: Observer> Job for Turn<'_, O> {
                 };
                 at += 1;
                 match run.control {
-                    Control::Next | Control::Yield => {}
+                    Control::Next => {}
                     Control::Branch { target, condition } => {
                         issue.jumped = on & condition.mask(state);
                         if issue.jumped == active {
                             at = target;
                         } else if issue.jumped != 0 {
                             issue.divergent_targets = 1;
-                            warp.lanes.defer(target, issue.jumped);
-                            active &= !issue.jumped;
+                            let through = Group { run: at, lanes: active & !issue.jumped };
+                            Group { run: at, lanes: active } = warp
+                                .lanes
+                                .split(through, Group { run: target, lanes: issue.jumped });
                         }
                     }
-                    Control::Join { barrier, condition } => {
-                        let joining = on & condition.mask(state);
-                        let expected = barrier.get(state, first_lane(joining));
-                        if joining != 0 && expected & warp.lanes.alive & !joining != 0 {
-                            warp.lanes.park(
-                                Group { run: at, lanes: joining },
-                                Until::Joined { barrier: barrier.0, expected },
-                            );
-                            active &= !joining;
-                        }
+                    Control::Join { barrier } if on == active => {
+                        active = warp.lanes.join(
+                            &mut state.joins,
+                            barrier,
+                            Group { run: at, lanes: active },
+                        );
                     }
                     Control::Exit { condition } => {
                         (issue.jumped, issue.exited) = (on & condition.mask(state), true);
@@ -124,7 +131,7 @@ impl<O: Observer> Job for Turn<'_, O> {
                     }
                     Control::Barrier(barrier) if on == warp.lanes.alive => {
                         let arrival = arrival(state, barrier, on);
-                        warp.lanes.defer(at, on);
+                        warp.lanes.ready.push(Group { run: at, lanes: on });
                         warp.barrier = Some(arrival.id);
                         tell(observer, watch, &mut warp.state, issue, run.probes);
                         break 'turn Pause::Barrier(arrival);
@@ -144,6 +151,9 @@ impl<O: Observer> Job for Turn<'_, O> {
             }
         };
         warp.steps = steps;
+        if !matches!(pause, Pause::Polling) {
+            warp.polling_turns = 0;
+        }
         pause
     }
 }
@@ -194,7 +204,7 @@ impl Warp {
         (self.number, self.steps, self.polling_turns) = (number, 0, 0);
         self.lanes.start(lanes);
         self.state.polls.forget();
-        self.state.clock = 0;
+        (self.state.clock, self.state.joins) = (0, [0; 16]);
         self.state.accesses = watches_accesses.then(Vec::new);
     }
 
@@ -246,22 +256,16 @@ impl Warp {
             }
             Control::Break { barrier, condition } => {
                 let leaving = on & condition.mask(state);
-                if leaving != 0 {
-                    let expected = barrier.get(state, first_lane(leaving));
-                    self.leave_barrier(barrier.0, expected, leaving);
-                }
+                self.lanes.excuse(&mut state.joins, barrier, leaving);
                 stay(active)
             }
             Control::SyncWarp { mask, exclusive } => {
-                self.wait_for_masks(mask, stay(on), |expected| Until::Synced {
-                    expected,
-                    exclusive,
-                });
+                self.wait_for_masks(mask, stay(on), Until::Synced, exclusive);
                 stay(active & !on)
             }
             Control::Collective { mask, resume } => {
                 set_lanes(&mut self.lanes.resume, on, resume);
-                self.wait_for_masks(mask, stay(on), |expected| Until::Collected { expected });
+                self.wait_for_masks(mask, stay(on), Until::Collected, false);
                 Group { run: resume, lanes: active & !on }
             }
             Control::EndCollective => {
@@ -275,19 +279,25 @@ impl Warp {
                 }
                 stay(active & !on)
             }
-            Control::Sleep => {
-                state.polls.fruitless += u32::from(on != 0);
-                stay(active)
+            Control::Yield { sleeps } => {
+                state.polls.fruitless += u32::from(sleeps && on != 0);
+                if on == 0 || on == self.lanes.alive {
+                    return Ok(stay(active));
+                }
+                // Which lanes a GPU runs next after this is only partly known.
+                state.polls.timed = true;
+                self.lanes.step_aside(&mut state.joins, stay(on));
+                stay(active & !on)
             }
             Control::FellOff => {
                 let kind = FaultKind::Unsupported("running past the last instruction".into());
                 return Err(Trap { kind, lanes: active });
             }
-            Control::Next
-            | Control::Yield
-            | Control::Branch { .. }
-            | Control::Join { .. }
-            | Control::Exit { .. } => {
+            Control::Join { .. } if on == 0 => stay(active),
+            Control::Join { barrier } => {
+                stay(active & !on | self.lanes.join(&mut state.joins, barrier, stay(on)))
+            }
+            Control::Next | Control::Branch { .. } | Control::Exit { .. } => {
                 unreachable!("the turn handles these itself")
             }
         })
@@ -322,7 +332,13 @@ impl Warp {
     }
 
     /// Parks a group by the mask that each of its lanes gives.
-    fn wait_for_masks(&mut self, mask: Word, group: Group, until: impl Fn(Mask) -> Until) {
+    fn wait_for_masks(
+        &mut self,
+        mask: Word,
+        group: Group,
+        until: fn(Mask) -> Until,
+        exclusive: bool,
+    ) {
         let (masks, before) = (self.state.file[mask.0], self.lanes.ready.len());
         for (expected, lanes) in by_value(&masks, group.lanes) {
             if lanes & !expected != 0 {
@@ -333,40 +349,31 @@ impl Warp {
             }
             self.lanes.park(Group { lanes, ..group }, until(expected));
         }
-        if !matches!(until(0), Until::Synced { exclusive: true, .. }) {
+        if !exclusive {
             self.lanes.merge_since(before);
         }
     }
 
-    fn leave_barrier(&mut self, barrier: Slot, expected: Mask, leaving: Mask) {
-        lanes_of(expected).for_each(|lane| {
-            let own = &mut self.state.file[barrier][lane];
-            if *own == expected {
-                *own &= !leaving;
-            }
-        });
-        self.lanes.excuse(barrier, expected, leaving);
-    }
-
     #[inline(always)]
     fn exit(&mut self, program: &Program, lanes: Mask) {
-        if self.lanes.parked.is_empty() {
-            self.lanes.alive &= !lanes;
-        } else if lanes != 0 {
+        self.lanes.alive &= !lanes;
+        if lanes != 0 && self.lanes.has_waiters() {
             self.exit_past_waiters(program, lanes);
         }
     }
 
     #[inline(never)]
     fn exit_past_waiters(&mut self, program: &Program, lanes: Mask) {
-        for parked in self.lanes.exit(lanes) {
-            self.state.instruction = program.runs[parked.group.run as usize - 1].last();
-            let kind = FaultKind::MaskMismatch {
-                mask: parked.until.expected(),
-                arrived: parked.group.lanes,
-            };
-            self.state.warn(kind, parked.group.lanes);
+        for parked in &self.lanes.parked {
+            if let Until::Synced(mask) | Until::Collected(mask) = parked.until
+                && mask & lanes != 0
+            {
+                self.state.instruction = program.runs[parked.group.run as usize - 1].last();
+                let arrived = self.lanes.arrived(parked.until);
+                self.state.warn(FaultKind::MaskMismatch { mask, arrived }, arrived);
+            }
         }
+        self.lanes.release_after_exit(&mut self.state.joins);
     }
 
     /// Returns `None` if it made some lanes ready after all.
@@ -375,41 +382,35 @@ impl Warp {
         if self.lanes.alive == 0 {
             return Some(Pause::Ended);
         }
+        if let Some(group) = self.lanes.wake() {
+            self.lanes.ready.push(group);
+            return None;
+        }
         if let Some(arrival) = self.lanes.barrier_arrival() {
             self.barrier = Some(arrival.id);
             return Some(Pause::Barrier(arrival));
         }
-        (!self.give_up_joining()).then_some(Pause::Stuck)
-    }
-
-    fn give_up_joining(&mut self) -> bool {
-        let given_up = self.lanes.give_up_joining();
-        given_up
-            .inspect(|&(barrier, expected, leaving)| self.leave_barrier(barrier, expected, leaving))
-            .is_some()
+        (!self.lanes.give_up_joining(&mut self.state.joins)).then_some(Pause::Stuck)
     }
 
     #[inline(never)]
     fn interrupt(&mut self, grid: &Grid, group: Group, steps: u64) -> Pause {
-        let polling = std::mem::take(&mut self.state.polls.fruitless) >= POLLS_IN_A_TURN;
+        let polling = self.state.polls.fruitless >= POLLS_IN_A_TURN.start;
         if steps >= grid.launch.limits.max_steps {
             self.state.instruction = grid.program.runs[group.run as usize].first;
-            self.state.trap = Some(Trap {
-                kind: FaultKind::Endless { steps, polling: polling || self.polling_turns > 0 },
-                lanes: group.lanes,
-            });
+            self.state.trap =
+                Some(Trap { kind: FaultKind::Endless { steps, polling }, lanes: group.lanes });
             return Pause::Faulted;
         }
-        self.polling_turns = if polling { self.polling_turns + 1 } else { 0 };
-        if polling && self.polling_turns.is_multiple_of(TURNS_BEFORE_YIELDING) {
-            // It may be waiting for its own warp's lanes, even for those that wait to join it.
-            self.state.polls.timed = true;
-            if !self.lanes.ready.is_empty() || self.give_up_joining() {
-                self.lanes.ready.insert(0, group);
-                return Pause::Polling;
-            }
+        self.polling_turns += 1;
+        let waiting = polling && self.polling_turns >= TURNS_OF_WAITING;
+        self.state.polls.timed |= waiting;
+        if waiting && group.lanes != self.lanes.alive && self.polling_turns >= TURNS_BEFORE_FORCING
+        {
+            self.lanes.step_aside(&mut self.state.joins, group);
+        } else {
+            self.lanes.ready.push(group);
         }
-        self.lanes.ready.push(group);
         if polling { Pause::Polling } else { Pause::OutOfTurn }
     }
 
@@ -426,7 +427,9 @@ impl Warp {
         let parked = self.lanes.parked.iter().map(|parked| {
             waiter(
                 parked.group,
-                Wait::Lanes(parked.until.expected() & self.lanes.alive & !parked.group.lanes),
+                Wait::Lanes(
+                    parked.until.expected() & self.lanes.alive & !self.lanes.arrived(parked.until),
+                ),
             )
         });
         arrived.map(|(group, id)| waiter(group, at_barrier(id))).chain(parked).collect()

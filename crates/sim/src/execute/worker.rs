@@ -14,6 +14,9 @@ use crate::{Fault, Observer, Outcome};
 /// Instructions' worth of blocks to claim at once, so that tiny blocks do not contend for them.
 const CLAIM_STEPS: u64 = 20_000;
 
+/// Short waits are more often loops that check a flag as they work.
+const STALLS_BEFORE_ADMITTING: u32 = 8;
+
 pub(super) struct Worker<'a, O: Observer> {
     grid: &'a Grid<'a>,
     tally: Tally<O>,
@@ -120,11 +123,14 @@ impl<'a, O: Observer> Worker<'a, O> {
         self.set_stalls(self.stalls + 1);
         if self.grid.advancing.load(Relaxed) > 0 {
             self.tally.hopeless = false;
-            if self.stalls < 200 {
+            if self.stalls < 1000 {
                 std::thread::yield_now()
             } else {
                 std::thread::sleep(Duration::from_micros(200))
             }
+            return;
+        }
+        if self.stalls < STALLS_BEFORE_ADMITTING {
             return;
         }
         // Doubling keeps a barrier across the whole grid from taking a round for each block.

@@ -141,7 +141,8 @@ fn run_starts(section: &Section, index_of: impl Fn(u32) -> usize) -> Vec<bool> {
         if Control::ends_run(instruction) {
             mark(index + 1);
         }
-        for operand in &instruction.operands {
+        // Nothing jumps to the place that `BSSY` names.
+        for operand in instruction.operands.iter().filter(|_| instruction.opcode != Opcode::BSSY) {
             if let Operand::Target(offset) = operand {
                 mark(index_of(*offset));
             }

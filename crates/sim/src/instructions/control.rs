@@ -1,11 +1,13 @@
 //! Decodes branches, calls, convergence and barriers. `execute` carries them out.
 
-use lanes::{ALL, lanes_of};
+use lanes::{ALL, Simd, Step, first_lane, lanes_of};
 use sass::{Instruction, Opcode::*, Operand, Register, Value};
 
 use super::{Callee, Code};
-use crate::decode::{Content, Decoded, Decoder, Flag, Output, Pair, Refusal, Word};
+use crate::decode::{Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
 use crate::fault::{FaultKind, Trap};
+use crate::registers::MaskSlot;
+use crate::state::State;
 
 /// What happens at the end of a run. Targets are indices of runs.
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +45,7 @@ pub(crate) enum Control {
     },
     /// `BSYNC`
     Join {
-        barrier: Word,
-        condition: Flag,
+        barrier: u8,
     },
     /// Fermi's `.S`: as `BSYNC`, but the lanes go on from `target`.
     JoinAt {
@@ -52,7 +53,7 @@ pub(crate) enum Control {
         target: u32,
     },
     Break {
-        barrier: Word,
+        barrier: u8,
         condition: Flag,
     },
     /// `exclusive` lets lanes with different masks go on only one mask at a time.
@@ -67,8 +68,10 @@ pub(crate) enum Control {
     },
     EndCollective,
     Barrier(Barrier),
-    Yield,
-    Sleep,
+    /// `YIELD` and `NANOSLEEP` let the warp's other lanes run.
+    Yield {
+        sleeps: bool,
+    },
     /// There is no instruction here.
     FellOff,
 }
@@ -129,7 +132,7 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
         EXIT => Ok(Control::Exit { condition }),
         BSYNC => {
             d.hints(&["RECONVERGENT", "RELIABLE"]);
-            Ok(Control::Join { barrier: convergence_barrier(d)?, condition })
+            unconditional(Control::Join { barrier: convergence_barrier(d)? })
         }
         BREAK => {
             d.hints(&["RELIABLE"]);
@@ -144,10 +147,11 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
             })
         }
         ENDCOLLECTIVE => unconditional(Control::EndCollective),
-        YIELD => Ok(Control::Yield),
+        YIELD => unconditional(Control::Yield { sleeps: false }),
         NANOSLEEP => {
             d.hints(&["SYNCS", "WARP", "RAND"]);
-            d.source::<u32>().map(|_| Control::Sleep)
+            d.source::<u32>()?;
+            unconditional(Control::Yield { sleeps: true })
         }
         _ => Err(Refusal("the opcode".into())),
     }
@@ -274,37 +278,52 @@ pub(super) fn barrier_result(d: &mut Decoder) -> Decoded {
     Ok(())
 }
 
-fn convergence_barrier(d: &mut Decoder) -> Decoded<Word> {
-    let number =
-        d.operand(
-            |operand| if let Operand::Barrier(number) = operand { Some(*number) } else { None },
-        )?;
-    Ok(d.word(Content::Barrier(number)))
+fn convergence_barrier(d: &mut Decoder) -> Decoded<u8> {
+    d.operand(
+        |operand| if let Operand::Barrier(number @ ..16) = operand { Some(*number) } else { None },
+    )
 }
 
-/// `BSSY`. Each lane keeps its own copy of a barrier, since two sides of a branch may use one.
+/// `BSSY`, which adds the lanes to a barrier: both sides of a branch may use one.
+#[derive(Clone, Copy)]
+struct Expect {
+    on: MaskSlot,
+    barrier: u8,
+}
+
+impl Step<State> for Expect {
+    #[inline(always)]
+    fn run<S: Simd>(&self, _: S, state: &mut State) -> bool {
+        state.joins[usize::from(self.barrier) % 16] |= state.masks[self.on];
+        true
+    }
+}
+
 pub(super) fn expect_lanes(d: &mut Decoder) -> Decoded {
     d.hints(&["RECONVERGENT", "RELIABLE"]);
     let barrier = convergence_barrier(d)?;
     d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
-    d.broadcast(barrier, |_, on| on);
+    d.push(Expect { on: d.on(), barrier });
     Ok(())
 }
 
 /// `BMOV`, which saves a barrier across a call and restores it.
 pub(super) fn move_barrier(d: &mut Decoder) -> Decoded {
     d.hints(&["32"]);
-    if let [Operand::Barrier(_), ..] = d.unread() {
-        let (barrier, saved) = (convergence_barrier(d)?, d.source()?);
-        d.copy(barrier, saved);
+    let (barrier, value) = if let [Operand::Barrier(_), ..] = d.unread() {
+        (usize::from(convergence_barrier(d)?), d.source::<u32>()?)
     } else {
-        let (saved, barrier) = (d.destination()?, convergence_barrier(d)?);
-        d.copy(saved, barrier);
-        if d.modifier("CLEAR") {
-            let nobody = d.immediate(0);
-            d.copy(barrier, nobody);
+        let (saved, barrier) = (d.destination()?, usize::from(convergence_barrier(d)?));
+        d.broadcast(saved, move |state, _| state.joins[barrier]);
+        if !d.modifier("CLEAR") {
+            return Ok(());
         }
-    }
+        (barrier, d.immediate(0))
+    };
+    d.warp_wide(move |state, on| {
+        state.joins[barrier] = value.get(state, first_lane(on));
+        Ok(())
+    });
     Ok(())
 }
 

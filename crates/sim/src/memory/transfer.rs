@@ -1,7 +1,7 @@
 //! Loads and stores. A whole warp is checked at once against one window of memory; whatever does
 //! not fit that goes lane by lane, which is also where faults are found.
 
-use lanes::{Lanes, Mask, Simd, Span, Step, first_lane, lanes_of};
+use lanes::{Lanes, Mask, Simd, Span, Step, first_lane, lanes_of, next_to_store};
 
 use super::spaces::{LOCAL_ROW_BYTES, SHARED_SPAN, WINDOWS};
 use super::{LOCAL_WINDOW, Place, Spaces};
@@ -103,7 +103,7 @@ impl Site {
         Site { address, width, instruction: d.index(), on: d.on(), index }
     }
 
-    /// Visits the lanes in order, each with its place, or with none after a tolerated overrun.
+    /// Visits the lanes in the GPU's order, each with its place, or with none after a tolerated overrun.
     #[inline(always)]
     pub fn each_lane(
         &self,
@@ -114,7 +114,14 @@ impl Site {
     ) -> Result<(), Trap> {
         self.record(state, on, kind);
         let mut trap: Option<Trap> = None;
-        for lane in lanes_of(on) {
+        let mut left = on;
+        while left != 0 {
+            let lane = if kind == AccessKind::Store {
+                next_to_store(left, self.width.words())
+            } else {
+                first_lane(left)
+            };
+            left &= !(1 << lane);
             let address = self.address.of(state, lane);
             match state.spaces.place(
                 self.address.route,
@@ -127,9 +134,14 @@ impl Site {
                 Err(kind) => {
                     let tolerable = |kind: &FaultKind| matches!(kind, FaultKind::BadAccess(access) if access.is_tolerable());
                     let lanes = trap.as_ref().map_or(0, |trap| trap.lanes) | 1 << lane;
-                    // The first fault speaks for all, unless a later one is worse.
+                    // The lowest lane's fault speaks for all, unless another's is worse.
                     let kind = match trap.take() {
-                        Some(first) if tolerable(&kind) || !tolerable(&first.kind) => first.kind,
+                        Some(known)
+                            if (tolerable(&known.kind), first_lane(known.lanes))
+                                < (tolerable(&kind), lane) =>
+                        {
+                            known.kind
+                        }
                         _ => kind,
                     };
                     trap = Some(Trap { kind, lanes });
@@ -415,7 +427,7 @@ impl<const LOAD: bool, const WIDE: bool> Step<State> for Part<LOAD, WIDE> {
                 Lanes::from_fn(|lane| site.width.extend(words[lane] >> (8 * (offsets[lane] & 3))));
             state.file.write(simd, register.0, on, &values);
         } else {
-            for lane in lanes_of(on) {
+            for lane in lanes_of(on.reverse_bits()).map(|lane| lanes::WIDTH - 1 - lane) {
                 let start = span.start.wrapping_add(offsets[lane] as usize);
                 Place { start, stride: 4, space: site.address.route.space(), bytes }
                     .write(&[register.get(state, lane)]);
