@@ -247,11 +247,10 @@ impl Warp {
                 stay(active)
             }
             Control::JoinAt { barrier, target } => {
-                if on != 0 {
-                    let expected = barrier.get(state, first_lane(on));
-                    let until = Until::Joined { barrier: barrier.0, expected };
-                    self.lanes.park(Group { run: target, lanes: on }, until);
-                }
+                let group = Group { run: target, lanes: on };
+                let lanes =
+                    if on == 0 { 0 } else { self.lanes.join(&mut state.joins, barrier, group) };
+                self.lanes.ready.extend((lanes != 0).then_some(Group { lanes, ..group }));
                 stay(active & !on)
             }
             Control::Break { barrier, condition } => {

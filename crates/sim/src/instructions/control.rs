@@ -49,7 +49,7 @@ pub(crate) enum Control {
     },
     /// Fermi's `.S`: as `BSYNC`, but the lanes go on from `target`.
     JoinAt {
-        barrier: Word,
+        barrier: u8,
         target: u32,
     },
     Break {
@@ -286,9 +286,9 @@ fn convergence_barrier(d: &mut Decoder) -> Decoded<u8> {
 
 /// `BSSY`, which adds the lanes to a barrier: both sides of a branch may use one.
 #[derive(Clone, Copy)]
-struct Expect {
-    on: MaskSlot,
-    barrier: u8,
+pub(super) struct Expect {
+    pub on: MaskSlot,
+    pub barrier: u8,
 }
 
 impl Step<State> for Expect {

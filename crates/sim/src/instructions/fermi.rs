@@ -2,8 +2,9 @@
 
 use sass::{Immediate, Instruction, Opcode, Operand, Predicate, Source, Value};
 
+use super::control::Expect;
 use super::{Code, Control};
-use crate::decode::{Content, Decoded, Decoder, Refusal};
+use crate::decode::{Decoded, Decoder, Refusal};
 
 /// The first row whose mnemonic starts an instruction's gives its replacement. There, `$1` is the
 /// second operand, `$C` is where `.CC` puts the carry, and `*` stands for the modifiers left over.
@@ -66,11 +67,13 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
     let instruction = d.instruction;
     // Lanes rejoin, at the place that an `SSY` named, after an instruction marked `.S`.
     let open = code.open_joins(section, instruction.offset);
-    let barrier = |d: &mut Decoder, depth: usize| d.word(Content::Barrier(depth as u8));
+    let barrier = |depth: usize| match depth {
+        ..16 => Ok(depth as u8),
+        _ => Err(Refusal("SSY nested more than 15 deep".into())),
+    };
     if instruction.opcode == Opcode::SSY {
         d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
-        let barrier = barrier(d, open.len() + 1);
-        d.broadcast(barrier, |_, on| on);
+        d.push(Expect { on: d.on(), barrier: barrier(open.len() + 1)? });
         return Ok(Control::Next);
     }
     let joins = d.modifier("S");
@@ -83,7 +86,7 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
     }
     let target = open.last().and_then(|&offset| code.run_at(code.address(section, offset)));
     let target = target.ok_or_else(|| Refusal(".S outside the reach of an SSY".into()))?;
-    Ok(Control::JoinAt { barrier: barrier(d, open.len()), target })
+    Ok(Control::JoinAt { barrier: barrier(open.len())?, target })
 }
 
 fn lower(instruction: &Instruction) -> Decoded<Vec<Instruction>> {
