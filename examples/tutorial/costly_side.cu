@@ -16,10 +16,9 @@ __device__ float costly(float x) {
 __global__ void shade(float* v, const int* is_hard) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   float x = v[i];
-  int hard = is_hard[i];
 #pragma unroll 1
   for (int round = 0; round < 64; round++) {
-    if (hard) x = costly(x);
+    if (is_hard[i]) x = costly(x);
     else x = cheap(x);
     asm volatile("" : "+f"(x));  // Stands for other work, which keeps the `if` in the loop.
   }

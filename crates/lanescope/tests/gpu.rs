@@ -3,7 +3,10 @@
 use std::os::unix::fs::PermissionsExt;
 use std::{env, fs};
 
-use crate::sandbox::{Outcome, Sandbox, project_file};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::sandbox::{Outcome, Sandbox, project_file, toolchain};
 
 fn recorded(name: &str) -> String {
     project_file(&format!("crates/lanescope/tests/recorded/{name}"))
@@ -25,7 +28,7 @@ fn with_ncu(sandbox: &Sandbox, script: &str, arguments: &[&str]) -> Outcome {
 #[test]
 fn a_measured_profile_equals_the_simulated_one() {
     let sandbox = Sandbox::new();
-    let measured = recorded("control.ncu-rep");
+    let measured = recorded("control.ncu-repz");
     sandbox.lanescope(&["run", "-o", "p.json", &project_file("corpus/control.cu")]).succeeds();
     let diff = sandbox.lanescope(&["diff", "p.json", &measured]).succeeds();
     let diff = diff.prints(" of 1,227 instructions differ").stdout;
@@ -49,7 +52,7 @@ fn diff_lists_each_instruction_that_differs() {
         .write("control.cu", source.replace("<<<4, 128>>>", "<<<2, 128>>>"))
         .write("corpus.h", header);
     sandbox.lanescope(&["run", "-o", "p.json", "--kernel-name", "nested", "control.cu"]).succeeds();
-    let diff = sandbox.lanescope(&["diff", "p.json", &recorded("control.ncu-rep")]).succeeds();
+    let diff = sandbox.lanescope(&["diff", "p.json", &recorded("control.ncu-repz")]).succeeds();
     diff.prints("0x0000  LDC R1, c[0x0][0x28]")
         .prints("executed 8 simulated → 16 measured; threads 256 simulated → 512 measured")
         .prints("launch 1, switch_tree: only after")
@@ -109,5 +112,19 @@ fn a_bad_report_is_refused_with_its_cause() {
         (replaced(b"thread_inst_executed_true", &[b'x'; 25]), "--section SourceCounters"),
     ] {
         sandbox.write("bad.ncu-rep", bytes).lanescope(&["report", "bad.ncu-rep"]).refuses(cause);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
+
+    #[test]
+    fn a_damaged_report_is_refused_or_gives_a_sound_profile(from_end in 1..57_000_usize, byte: u8) {
+        let mut bytes = fs::read(recorded("two-processes.ncu-rep")).unwrap();
+        // Its last two launches, and not its cubins, which would each cost a disassembly.
+        let place = bytes.len() - from_end;
+        bytes[place] = byte;
+        let profile = nsight::Recording::read(&bytes[..]).and_then(|own| own.to_profile(&toolchain()));
+        prop_assert_eq!(profile.map_or(Ok(()), |profile| profile.validate()), Ok(()));
     }
 }

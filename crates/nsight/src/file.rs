@@ -2,17 +2,21 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use profile::Dim3;
 use prost::Message;
+use ruzstd::decoding::StreamingDecoder;
 
 use crate::{Problem, messages};
 
 const MAGIC: &[u8; 4] = b"NVR\0";
-pub const LANES: u64 = 32;
+const ZSTANDARD_MAGIC: &[u8; 4] = b"\x28\xb5\x2f\xfd";
 const VERSION: u32 = 7;
+/// A block holds one cubin or one launch.
+pub const MAX_BLOCK_BYTES: u32 = 1 << 30;
+pub const LANES: u64 = 32;
 
 /// The per-instruction metrics, in the order of [`Measured`]'s fields.
 pub const METRICS: [&str; 5] = [
@@ -87,12 +91,21 @@ struct Reader {
 /// By its name, or by how it starts. A pipe is left unread.
 pub fn is_report(path: &Path) -> bool {
     let start = || read_array(&mut File::open(path)?);
-    path.extension().is_some_and(|extension| extension == "ncu-rep")
+    path.extension().is_some_and(|extension| extension == "ncu-rep" || extension == "ncu-repz")
         || path.is_file() && start().is_ok_and(|start| &start == MAGIC)
 }
 
 impl Recording {
+    /// Reads an `.ncu-rep` file, or an `.ncu-repz` file, which is one compressed with Zstandard.
     pub fn read(mut file: impl BufRead) -> Result<Recording, Problem> {
+        if !file.fill_buf()?.starts_with(ZSTANDARD_MAGIC) {
+            return Recording::read_plain(file);
+        }
+        let plain = StreamingDecoder::new(file).map_err(io::Error::other)?;
+        Recording::read_plain(BufReader::new(plain))
+    }
+
+    fn read_plain(mut file: impl BufRead) -> Result<Recording, Problem> {
         if &read_array(&mut file)? != MAGIC {
             return Err(Problem::Foreign);
         }
@@ -230,6 +243,9 @@ fn read_array(file: &mut impl Read) -> io::Result<[u8; 4]> {
 
 /// Allocates only what the file really holds, whatever length it claims.
 fn read_bytes(file: &mut impl Read, len: u32) -> Result<Vec<u8>, Problem> {
+    if len > MAX_BLOCK_BYTES {
+        return Err(Problem::TooLarge);
+    }
     let mut bytes = Vec::new();
     file.take(len.into()).read_to_end(&mut bytes)?;
     if bytes.len() == len as usize { Ok(bytes) } else { Err(Problem::Truncated) }

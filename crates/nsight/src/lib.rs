@@ -26,6 +26,8 @@ pub enum Problem {
     OtherVersion { found: u32, known: u32 },
     #[error("it is truncated")]
     Truncated,
+    #[error("it is damaged, or has a block of more than {} GiB", file::MAX_BLOCK_BYTES >> 30)]
+    TooLarge,
     #[error("it is damaged")]
     Damaged(#[from] prost::DecodeError),
     #[error("it is inconsistent: {0}")]

@@ -193,3 +193,48 @@ fn partial_exits(counts: &InstructionCounts, taken: u64) -> Option<u64> {
     let most = stayed.min(counts.threads_on.checked_sub(in_whole_exits)?).min(gaps);
     (fewest == most).then_some(most)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// From each issue's active lanes and those of them that left.
+    fn derived_and_true(issues: &[(u64, u64)]) -> (Option<u64>, u64) {
+        let counts = InstructionCounts {
+            executed: issues.len() as u64,
+            threads: issues.iter().map(|issue| issue.0).sum(),
+            threads_on: issues.iter().map(|issue| issue.1).sum(),
+            ..InstructionCounts::default()
+        };
+        let taken = issues.iter().filter(|(active, left)| active == left).count();
+        let parted = issues.iter().filter(|(active, left)| (1..*active).contains(left)).count();
+        (partial_exits(&counts, taken as u64), parted as u64)
+    }
+
+    #[test]
+    fn partial_exits_are_known_where_one_number_fits() {
+        assert_eq!(derived_and_true(&[(32, 32), (32, 0), (32, 0)]), (Some(0), 0));
+        assert_eq!(derived_and_true(&[(32, 32), (32, 1), (32, 0)]), (Some(1), 1));
+        assert_eq!(derived_and_true(&[(32, 20), (32, 20)]), (Some(2), 2));
+        assert_eq!(derived_and_true(&[(32, 20), (32, 0)]), (None, 1));
+    }
+
+    fn issue() -> impl Strategy<Value = (u64, u64)> {
+        let active = prop_oneof![Just(LANES), 1..=LANES];
+        active
+            .prop_flat_map(|active| (Just(active), prop_oneof![Just(0), Just(active), 0..=active]))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn partial_exits_are_never_guessed(issues in prop::collection::vec(issue(), 1..5)) {
+            let (derived, truth) = derived_and_true(&issues);
+            prop_assert_eq!(derived.unwrap_or(truth), truth);
+        }
+    }
+}

@@ -1,10 +1,11 @@
-//! Two profiles compared: by kernel and conditional, or instruction by instruction.
+//! Two profiles compared, by kernel and conditional.
+
+mod instructions;
 
 use std::io::{self, Write};
 
-use analysis::diff::{Diff, InstructionDifference, KernelDiff, LaunchComparison, Outcome, Pair};
+use analysis::diff::{Diff, KernelDiff, Pair};
 use analysis::{Line, Summary};
-use profile::Origin;
 
 use super::screen::{Align, BOLD, DIM, NOTABLE, PLAIN, Screen, Terminal};
 use crate::Report;
@@ -77,30 +78,6 @@ impl<'a> Comparison<'a> {
         screen.paragraph(0, BOLD, &tally)
     }
 
-    /// Lists every instruction whose counts differ.
-    pub fn write_instructions(&self, terminal: Terminal, mut out: impl Write) -> io::Result<()> {
-        let screen = &mut Screen::new(terminal, &mut out);
-        self.write_heading(screen)?;
-        let launches = self.diff.launches();
-        let (mut equal, mut compared, mut differing) = (0, 0, 0);
-        for launch in &launches {
-            if let Outcome::Compared { instructions, differences } = &launch.outcome {
-                compared += instructions;
-                differing += differences.len();
-                if differences.is_empty() {
-                    equal += 1;
-                    continue;
-                }
-            }
-            self.write_launch(screen, launch)?;
-        }
-        screen.blank()?;
-        let (launches, compared) =
-            (counted(launches.len(), "launch"), counted(compared, "instruction"));
-        let tally = format!("{equal} of {launches} identical; {differing} of {compared} differ.");
-        screen.paragraph(0, BOLD, &tally)
-    }
-
     fn write_heading(&self, screen: &mut Screen) -> io::Result<()> {
         for (label, report) in ["before", "after "].into_iter().zip(&self.reports) {
             let launches = counted(report.launches.len(), "launch");
@@ -158,58 +135,6 @@ impl<'a> Comparison<'a> {
         }
         screen.more(2, others.saturating_sub(screen.terminal.at_most(LINES)), "line")?;
         Ok(fates)
-    }
-
-    fn write_launch(&self, screen: &mut Screen, comparison: &LaunchComparison) -> io::Result<()> {
-        let (side, index) = match comparison.launches {
-            Pair::Before(index) | Pair::Both(index, _) => (0, index),
-            Pair::After(index) => (1, index),
-        };
-        let report = &self.reports[side];
-        let launch = &report.profile.launches[index];
-        let outcome = match &comparison.outcome {
-            Outcome::Unmatched => format!("only {}", ["before", "after"][side]),
-            Outcome::OtherCode => {
-                "other machine code: use the same compiler, flags and --arch".into()
-            }
-            Outcome::Compared { instructions, differences } => {
-                let mut sides = comparison.launches.sides().into_iter().zip(self.diff.profiles);
-                let waits =
-                    sides.any(|(at, own)| at.is_some_and(|&at| own.launches[at].timing_dependent));
-                let timing = if waits { ", and its counts depend on timing" } else { "" };
-                format!(
-                    "{} of {} differ{timing}",
-                    differences.len(),
-                    counted(*instructions, "instruction")
-                )
-            }
-        };
-        screen.blank()?;
-        let title = format!("launch {index}, {}", report.short_names[launch.kernel]);
-        screen.paragraph(0, BOLD, &format!("{title}: {outcome}"))?;
-        let Outcome::Compared { differences, .. } = &comparison.outcome else { return Ok(()) };
-        let labels = self.labels();
-        for InstructionDifference { instruction, counts } in differences {
-            let instruction = &report.profile.kernel_of(launch).instructions[*instruction];
-            let place = report.position_of(instruction).map(|own| text::place(report.profile, own));
-            let (offset, place) = (text::offset(instruction), place.unwrap_or_default());
-            screen.clipped(2, &[(PLAIN, &offset), (PLAIN, &instruction.text), (DIM, &place)])?;
-            let counts = counts.iter().map(|own| {
-                let (before, after) = (grouped(own.before), grouped(own.after));
-                format!("{} {before}{} → {after}{}", own.name, labels[0], labels[1])
-            });
-            screen.paragraph(10, NOTABLE, &counts.collect::<Vec<_>>().join("; "))?;
-        }
-        Ok(())
-    }
-
-    /// What follows each side's counts, where the two come from different places.
-    fn labels(&self) -> [&'static str; 2] {
-        match self.diff.profiles.map(|profile| profile.origin == Origin::Simulated) {
-            [true, false] => [" simulated", " measured"],
-            [false, true] => [" measured", " simulated"],
-            _ => ["", ""],
-        }
     }
 }
 
