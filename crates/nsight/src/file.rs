@@ -7,12 +7,10 @@ use std::path::Path;
 
 use profile::Dim3;
 use prost::Message;
-use ruzstd::decoding::StreamingDecoder;
 
-use crate::{Problem, messages};
+use crate::{Problem, messages, zstandard};
 
 const MAGIC: &[u8; 4] = b"NVR\0";
-const ZSTANDARD_MAGIC: &[u8; 4] = b"\x28\xb5\x2f\xfd";
 const VERSION: u32 = 7;
 /// A block holds one cubin or one launch.
 pub const MAX_BLOCK_BYTES: u32 = 1 << 30;
@@ -98,11 +96,11 @@ pub fn is_report(path: &Path) -> bool {
 impl Recording {
     /// Reads an `.ncu-rep` file, or an `.ncu-repz` file, which is one compressed with Zstandard.
     pub fn read(mut file: impl BufRead) -> Result<Recording, Problem> {
-        if !file.fill_buf()?.starts_with(ZSTANDARD_MAGIC) {
-            return Recording::read_plain(file);
+        if file.fill_buf()?.starts_with(zstandard::MAGIC) {
+            Recording::read_plain(BufReader::new(zstandard::Frames::new(file)))
+        } else {
+            Recording::read_plain(file)
         }
-        let plain = StreamingDecoder::new(file).map_err(io::Error::other)?;
-        Recording::read_plain(BufReader::new(plain))
     }
 
     fn read_plain(mut file: impl BufRead) -> Result<Recording, Problem> {

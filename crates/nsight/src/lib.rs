@@ -11,6 +11,7 @@ mod import;
 mod messages;
 mod outcomes;
 mod record;
+mod zstandard;
 
 use std::io;
 
