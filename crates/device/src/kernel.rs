@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use profile::Dim3;
 use regex::Regex;
-use sass::Arch;
+use sass::{Arch, Constant, Operand, Source, Value};
 use sim::{Bank, Linkage, Path, Program};
 use toolchain::Toolchain;
 
@@ -101,6 +101,21 @@ impl Kernel {
     /// `None` for a listing, which does not say.
     pub fn parameters(&self) -> Option<&[Parameter]> {
         matches!(self.module.code, Code::Cubin(_)).then_some(&self.resources.parameters)
+    }
+
+    /// The offset of the last parameter that a listing's code reads.
+    pub fn last_parameter_read(&self) -> Option<u32> {
+        let Code::Listing(sections) = &self.module.code else { return None };
+        let own = sections.iter().find(|section| section.name == self.symbol)?;
+        let operands = own.instructions.iter().flat_map(|instruction| &instruction.operands);
+        let offsets = operands.filter_map(|operand| match operand {
+            Operand::Value(Source {
+                value: Value::Constant(Constant { bank: 0, offset, .. }),
+                ..
+            }) => u32::try_from(*offset).ok(),
+            _ => None,
+        });
+        offsets.max()?.checked_sub(sim::parameter_base(self.arch()))
     }
 
     pub fn arch(&self) -> Arch {

@@ -88,6 +88,7 @@ fn a_pasted_fermi_listing_runs_without_a_toolchain() {
     let mut command = sandbox.command(&options.split(' ').collect::<Vec<_>>());
     Outcome::of(command.env(toolchain::TOOLKIT_VARIABLE, "nowhere")).succeeds();
     assert_eq!(saved::<i32>(&sandbox, "arg1.npy"), [10, 11, 2, 3]);
+    kernel(&sandbox, "pasted.txt", "--arg i32[1] --arg i32[32]").refuses("a parameter at byte 8");
 }
 
 #[test]
@@ -157,6 +158,8 @@ fn damaged_and_foreign_files_are_refused_with_their_cause() {
         ("words.cubin", b"words", "not a cubin"),
         ("words.ptx", b"words", "PTX"),
         ("bad.ptx", b".version 8.0\n.target sm_90\nwords", "ptxas"),
+        ("newer.ptx", b".version 99.0\n.target sm_90", "--fetch-toolchain"),
+        ("blackwell.ptx", b".version 9.0\n.target sm_100", "only PTX for sm_100"),
         ("words.sass", b"words", "no SASS"),
         ("empty.sass", b"", "is empty"),
     ] {

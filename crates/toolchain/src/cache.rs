@@ -85,10 +85,10 @@ impl Cache {
 
     /// Waits until no other run is making this entry. The system frees the lock if its holder dies.
     pub(crate) fn lock(&self, shelf: &str, key: &Key) -> Result<File> {
-        let folder = self.root.join(shelf);
-        fs::create_dir_all(&folder).at(&folder)?;
         let path = self.path(shelf, key).with_extension("lock");
-        let file = File::create(&path).at(&path)?;
+        let file = fs::create_dir_all(self.root.join(shelf))
+            .and_then(|()| File::create(&path))
+            .map_err(|cause| Error::UnwritableCache { path: self.root.clone(), cause })?;
         file.lock().at(&path)?;
         Ok(file)
     }

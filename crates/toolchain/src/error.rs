@@ -16,8 +16,11 @@ pub enum Error {
     #[error("there is no home folder for the cache; set LANESCOPE_CACHE")]
     NoCache,
 
+    #[error("cannot write the cache, {}: {cause}; LANESCOPE_CACHE chooses another folder", .path.display())]
+    UnwritableCache { path: PathBuf, cause: io::Error },
+
     /// A program ran and failed. `message` is what it printed.
-    #[error("{program} failed:\n{message}")]
+    #[error("{program} failed:\n{message}{}", advice_on(.message))]
     Failed { program: String, message: String },
 
     #[error("cannot start {program}: {cause}")]
@@ -35,6 +38,17 @@ pub enum Error {
 
     #[error("{}: {cause}", .path.display())]
     Io { path: PathBuf, cause: io::Error },
+}
+
+fn advice_on(message: &str) -> &'static str {
+    if ["Unsupported .version", "Unsupported gpu architecture"]
+        .iter()
+        .any(|sign| message.contains(sign))
+    {
+        "\nThis toolkit may be too old; --fetch-toolchain installs CUDA 13.0."
+    } else {
+        ""
+    }
 }
 
 /// Names the file in an I/O error.

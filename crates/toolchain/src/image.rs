@@ -1,9 +1,11 @@
 //! From the device code that a program carries (fatbin, cubin or PTX) to the cubin that a GPU's
 //! driver would load.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::target::Target;
 use crate::tool::output_of;
 use crate::{Error, IoContext, Result, Tool, Toolchain};
 
@@ -72,19 +74,11 @@ impl Toolchain {
             )?;
             fs::remove_file(&input).at(&input)
         })?;
-        let members: Vec<_> = fs::read_dir(&entry)
-            .at(&entry)?
-            .flatten()
-            .filter_map(|file| Member::named(file.path()))
-            .collect();
-        let best = members.iter().filter(|member| member.runs_on(arch)).max_by_key(|member| {
-            (member.is_machine_code, member.target.number, member.target.suffix)
-        });
-        best.map(|member| member.path.clone()).ok_or_else(|| {
-            let mut present: Vec<_> = members.iter().map(Member::describe).collect();
-            present.sort();
-            Error::NoImage { wanted: arch, present }
-        })
+        let files = fs::read_dir(&entry).at(&entry)?.flatten().map(|file| file.path());
+        let members: BTreeMap<_, _> =
+            files.filter_map(|path| Some((Target::of_file(&path)?, path))).collect();
+        let best = members.iter().rev().find(|(target, _)| target.runs_on(arch));
+        best.map(|(_, path)| path.clone()).ok_or_else(|| no_image(arch, members.keys()))
     }
 
     fn assemble(&self, ptx: &str, arch: u32, flags: &[&str]) -> Result<Vec<u8>> {
@@ -96,7 +90,11 @@ impl Toolchain {
             ));
         };
         let words: Vec<_> = target.split([',', ' ', '\t']).collect();
-        let suffix = words.iter().find_map(|word| Target::parse(word)?.suffix);
+        let own = words.iter().find_map(|word| Target::parse(word, false));
+        if own.is_some_and(|own| !own.runs_on(arch)) {
+            return Err(no_image(arch, own.iter()));
+        }
+        let suffix = own.and_then(|own| own.suffix);
         let mut arguments = vec![format!("-arch=sm_{arch}{}", String::from_iter(suffix))];
         arguments.extend(flags.iter().map(|&flag| flag.to_owned()));
         if words.contains(&"debug") {
@@ -122,76 +120,17 @@ impl Toolchain {
     }
 }
 
+fn no_image<'a>(wanted: u32, present: impl Iterator<Item = &'a Target>) -> Error {
+    Error::NoImage { wanted, present: present.map(Target::to_string).collect() }
+}
+
 fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).at(path)
-}
-
-/// What code was compiled for: `sm_90`, `sm_90a` (that GPU alone) or `sm_100f` (its family).
-#[derive(Clone, Copy)]
-struct Target {
-    number: u32,
-    suffix: Option<char>,
-}
-
-impl Target {
-    fn parse(name: &str) -> Option<Target> {
-        let name = name.strip_prefix("sm_")?;
-        let digits = name.trim_end_matches(['a', 'f']);
-        Some(Target { number: digits.parse().ok()?, suffix: name[digits.len()..].chars().next() })
-    }
-}
-
-/// A file that cuobjdump unpacked, such as `main.sm_90.cubin`.
-struct Member {
-    path: PathBuf,
-    target: Target,
-    is_machine_code: bool,
-}
-
-impl Member {
-    fn named(path: PathBuf) -> Option<Member> {
-        let name = path.file_name()?.to_string_lossy();
-        let mut parts = name.rsplit('.');
-        let is_machine_code = parts.next()? == "cubin";
-        let target = Target::parse(parts.next()?)?;
-        Some(Member { path, target, is_machine_code })
-    }
-
-    fn runs_on(&self, arch: u32) -> bool {
-        let Target { number, suffix } = self.target;
-        match (suffix, self.is_machine_code) {
-            (Some('a'), _) => number == arch,
-            (None, false) => number <= arch,
-            _ => number <= arch && number / 10 == arch / 10,
-        }
-    }
-
-    fn describe(&self) -> String {
-        let kind = if self.is_machine_code { "sm" } else { "PTX for sm" };
-        format!("{kind}_{}{}", self.target.number, String::from_iter(self.target.suffix))
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn compatibility_follows_the_drivers_rules() {
-        for (name, arch, runs) in [
-            ("a.sm_80.cubin", 86, true),
-            ("a.sm_86.cubin", 80, false),
-            ("a.sm_80.cubin", 90, false),
-            ("a.sm_75.ptx", 120, true),
-            ("a.sm_100.ptx", 90, false),
-            ("a.b.sm_90a.cubin", 90, true),
-            ("a.sm_90a.ptx", 100, false),
-            ("a.sm_100f.ptx", 103, true),
-            ("a.sm_100f.ptx", 120, false),
-        ] {
-            assert_eq!(Member::named(name.into()).unwrap().runs_on(arch), runs, "{name} on {arch}");
-        }
-    }
 
     #[test]
     fn a_fatbins_size_includes_its_header() {

@@ -10,6 +10,7 @@ mod find;
 mod image;
 mod libraries;
 mod project;
+mod target;
 mod tool;
 
 pub use cache::{Cache, Key};

@@ -60,6 +60,11 @@ fn layout(arch: Arch) -> (u32, &'static [(u32, Field)]) {
     layout
 }
 
+/// Where a kernel's parameters start in bank 0.
+pub fn parameter_base(arch: Arch) -> u32 {
+    layout(arch).0
+}
+
 /// Fermi reads its stack pointer from `c[0x1][0x100]`.
 const FERMI_STACK_POINTER: (usize, usize) = (1, 0x100);
 const USER_BANK: u8 = 3;
@@ -77,7 +82,7 @@ impl Field {
             GridId => pair(1),
             GridWorkspace => vec![(workspace >> 32) as u32, workspace as u32],
             Bank0Address => pair(PARAMETER_WINDOW),
-            ParameterAddress => pair(PARAMETER_WINDOW + u64::from(layout(arch).0)),
+            ParameterAddress => pair(PARAMETER_WINDOW + u64::from(parameter_base(arch))),
             UserBankAddress => pair(
                 launch
                     .banks

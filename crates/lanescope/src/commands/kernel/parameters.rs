@@ -44,6 +44,13 @@ pub fn lay_out(
         block.resize(offset, 0);
         block.extend(bytes);
     }
+    if let Some(offset) = kernel.last_parameter_read() {
+        let given = block.len();
+        ensure!(
+            (offset as usize) < given,
+            "the listing reads a parameter at byte {offset}, and the arguments end at byte {given}; add an --arg"
+        );
+    }
     Ok(block)
 }
 
