@@ -27,6 +27,14 @@ impl Adviser<'_> {
     pub fn advise(&self, line: &Line) -> (Verdict, String) {
         let row = &self.rows[line.conditionals[0]];
         let lead = &row.conditional;
+        if let Some(other) = lead.tested_at {
+            let file = self.counted.sources.profile.file_of(other).name();
+            let sentence = format!(
+                "It shares the test at {file}:{}, which is charged with any idle lanes.",
+                other.line
+            );
+            return (Verdict::LeaveAlone, sentence);
+        }
         if let Some(sentence) = without_counts(lead) {
             return (Verdict::LeaveAlone, sentence.to_owned());
         }
@@ -199,7 +207,7 @@ impl Adviser<'_> {
             ));
         }
         if let Some((saving, regroup)) = self.regrouping_saves().zip(*regroup) {
-            let sectors = regroup.sector_ratio.map(|own| format!(" and touch {own:.1} times as many memory sectors, unless the data moves with them"));
+            let sectors = regroup.sector_ratio.map(|own| if own < 1.05 { " and touch no more memory sectors".to_owned() } else { format!(" and touch {own:.1} times as many memory sectors, unless the data moves with them") });
             let sample = (regroup.sampled < 1.0).then(|| {
                 format!(" (from a sample of {} of the threads)", percent(regroup.sampled))
             });
@@ -234,9 +242,6 @@ fn without_counts(conditional: &Conditional) -> Option<&'static str> {
             "It became a minimum, maximum or similar instruction, which idles no lanes; leave it alone."
         }
         _ if conditional.evaluated.is_none() => "It jumps back without a test of its own.",
-        _ if conditional.uses.is_empty() => {
-            "It shares its test with another line, which is charged with any idle lanes."
-        }
         _ => return None,
     })
 }

@@ -48,7 +48,7 @@ impl Counted<'_> {
         for (traceless, &known) in
             self.known.traceless.iter().zip(&numbers[self.known.sites.len()..])
         {
-            if let Some(own) = self.of_traceless(traceless) {
+            if let Some(own) = self.of_traceless(traceless, &rows) {
                 rows.push(Row {
                     conditional: Conditional { site: number(known, own.position), ..own },
                     site: None,
@@ -195,21 +195,27 @@ impl Counted<'_> {
         })
     }
 
-    /// The copies of one line are rewritten together, so they share one estimate.
+    /// The branches of one line are rewritten together, so they share one estimate, and none has
+    /// any if one of them cannot be rewritten.
     fn add_selects(&self, rows: &mut [Row]) {
-        let mut groups: HashMap<_, Vec<(usize, &Rewrite)>> = HashMap::new();
-        for (row, own) in
-            rows.iter().enumerate().filter(|(_, own)| own.conditional.fate == Fate::Branch)
-        {
-            if let Some(rewrite) = own.site.and_then(|site| self.known.rewrite(self.study, site)) {
-                groups.entry(own.conditional.position.ok_or(row)).or_default().push((row, rewrite));
+        let mut groups: HashMap<_, Option<Vec<(usize, &Rewrite)>>> = HashMap::new();
+        for (row, Row { conditional: own, site }) in rows.iter().enumerate() {
+            if own.fate == Fate::Branch && own.inside.is_none() && own.pattern != Pattern::TripCount
+            {
+                let rewrite = site.and_then(|site| self.known.rewrite(self.study, site));
+                let group = groups.entry(own.position.ok_or(row)).or_insert(Some(Vec::new()));
+                match (group.as_mut(), rewrite) {
+                    (Some(members), Some(rewrite)) => members.push((row, rewrite)),
+                    _ => *group = None,
+                }
             }
         }
+        let groups: Vec<_> = groups.into_values().flatten().collect();
         if groups.is_empty() {
             return;
         }
         let now = self.study.model.demand(self.counts.iter().enumerate());
-        for members in groups.into_values() {
+        for members in groups {
             let all = || members.iter().map(|(_, rewrite)| *rewrite);
             let outermost: Vec<_> =
                 all().filter(|own| !all().any(|other| other.covers(own.branch()))).collect();
@@ -221,7 +227,7 @@ impl Counted<'_> {
         }
     }
 
-    fn of_traceless(&self, traceless: &Traceless) -> Option<Conditional> {
+    fn of_traceless(&self, traceless: &Traceless, rows: &[Row]) -> Option<Conditional> {
         let &witness = traceless.witnesses.iter().find(|&&at| self.counts[at].executed > 0)?;
         let evaluated = Some(self.counts[witness].executed);
         let own = Conditional {
@@ -232,13 +238,15 @@ impl Counted<'_> {
         };
         Some(match traceless.evidence {
             Evidence::Feeds(site) | Evidence::Shares(site) => {
-                let shared = self.of_site(site)?;
+                let shared = &rows.iter().find(|row| row.site == Some(site))?.conditional;
                 let split =
                     shared.split.filter(|_| matches!(traceless.evidence, Evidence::Shares(_)));
                 let definition = Some(witness);
                 Conditional {
                     fate: shared.fate,
                     pattern: shared.pattern,
+                    as_select: shared.as_select,
+                    tested_at: shared.position,
                     definition,
                     evaluated,
                     split,

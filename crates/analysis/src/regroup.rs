@@ -67,14 +67,12 @@ pub fn regroup(launches: &[Sampled]) -> Option<Regroup> {
     })
 }
 
-/// The best other shape, if all the launches have the same one now.
+/// The best other shape, if it is worth the change.
 pub fn reshape(counted: &Counted, rows: &[Row], launches: &[Sampled]) -> Option<Reshape> {
-    let block = launches[0].0.block;
     let executed: u64 = launches.iter().map(|(_, totals, _)| totals.executed).sum();
-    let whole_rows = whole_rows(counted, rows, block, executed);
-    let best = whole_rows.or_else(|| best_tile(counted, launches))?;
-    let same = launches.iter().all(|(own, ..)| own.block == block);
-    (same && best.executed as f64 <= executed as f64 * (1.0 - WORTHWHILE)).then_some(best)
+    let best =
+        whole_rows(counted, rows, launches, executed).or_else(|| best_tile(counted, launches))?;
+    (best.executed as f64 <= executed as f64 * (1.0 - WORTHWHILE)).then_some(best)
 }
 
 /// Whether a site depends on `threadIdx.y` or `.z`, and on nothing else that differs in a warp.
@@ -88,16 +86,18 @@ pub fn splits_by_row(counted: &Counted, row: &Row) -> bool {
 fn whole_rows(
     counted: &Counted,
     rows: &[Row],
-    Dim3([width, height, depth]): Dim3,
+    launches: &[Sampled],
     executed: u64,
 ) -> Option<Reshape> {
     let by_row =
         rows.iter().filter(|row| row.conditional.fate <= Fate::Exit && splits_by_row(counted, row));
     let saved: u64 =
         by_row.flat_map(|row| &row.conditional.uses).map(|&at| counted.inactive[at]).sum();
+    let narrow = launches.iter().filter(|(own, ..)| !own.block.0[0].is_multiple_of(WARP));
+    let Dim3([width, height, depth]) = narrow.max_by_key(|(_, totals, _)| totals.idle)?.0.block;
     let block = Dim3([WARP, (width * height / WARP).max(1), depth]);
-    let reshape = Reshape { block, executed: executed.saturating_sub(saved / u64::from(WARP)) };
-    (saved > 0 && !width.is_multiple_of(WARP)).then_some(reshape)
+    (saved > 0)
+        .then_some(Reshape { block, executed: executed.saturating_sub(saved / u64::from(WARP)) })
 }
 
 /// The samples keep each thread at its place in the grid, which holds only for a kernel that works

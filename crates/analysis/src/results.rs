@@ -49,6 +49,8 @@ pub struct Conditional {
     pub definition: Option<usize>,
     /// The instructions that it guards or steers, in order.
     pub uses: Vec<usize>,
+    /// The line whose conditional it shares a predicate with, if it has none of its own.
+    pub tested_at: Option<Position>,
     /// Warps that met it. `None` where it left no instruction to count.
     pub evaluated: Option<u64>,
     /// Those whose lanes disagreed. `None` also where a real GPU cannot tell.

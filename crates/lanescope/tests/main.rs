@@ -3,6 +3,7 @@
 mod sandbox;
 
 mod comparing;
+mod fates;
 mod gpu;
 mod kernel;
 mod manual;
@@ -10,3 +11,4 @@ mod projects;
 mod reports;
 mod run;
 mod setup;
+mod what_ifs;

@@ -1,12 +1,19 @@
 //! What one issue of an instruction asks of its scheduler's parts.
 //!
-//! The figures are cycles, measured on an H200 with `benchmarks/cost/pipes.cu`.
+//! The figures are cycles on an H200. `benchmarks/cost/pipes.cu` gives those of the pipes, and the
+//! constants below are fitted to it, `pairs.cu` and `sides.cu`.
 
 use std::ops::{Add, Mul};
 
 use sass::{Class, Instruction, Opcode, Operand, Register, Value};
 
 use super::Gpu;
+
+const FLOW_STALL: f64 = 0.7;
+const DIVERGENCE_STALL: f64 = 0.6;
+const DOUBLE_ISSUE: f64 = 1.6;
+/// Of issue, for each further operand from the same bank.
+const BANK_CONFLICT: f64 = 0.15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource {
@@ -18,14 +25,19 @@ pub enum Resource {
     Double,
     Special,
     LoadStore,
-    Branch,
+    Barrier,
     Tensor,
+    /// Cycles lost at flow control, which nothing else can use.
+    Stall,
 }
 
 impl Resource {
-    pub const ALL: [Resource; 10] = {
+    pub const ALL: [Resource; 11] = {
         use Resource::*;
-        [Issue, EvenBank, OddBank, Alu, Multiplier, Double, Special, LoadStore, Branch, Tensor]
+        [
+            Issue, EvenBank, OddBank, Alu, Multiplier, Double, Special, LoadStore, Barrier, Tensor,
+            Stall,
+        ]
     };
 
     pub fn name(self) -> &'static str {
@@ -37,7 +49,8 @@ impl Resource {
             Resource::Double => "the double-precision pipe",
             Resource::Special => "the special-function pipe",
             Resource::LoadStore => "the load and store pipe",
-            Resource::Branch => "the branch unit",
+            Resource::Barrier => "barriers",
+            Resource::Stall => "branching",
             Resource::Tensor => "the tensor cores",
         }
     }
@@ -50,7 +63,9 @@ pub struct Demand([f64; Resource::ALL.len()]);
 impl Demand {
     /// `before` is the instruction before it, whose operands it may reuse.
     pub fn of(instruction: &Instruction, before: Option<&Instruction>, gpu: Gpu) -> Demand {
-        let mut demand = Demand::of_pipe(Resource::Issue, 1.0);
+        let is_double = instruction.opcode.class() == Class::Double;
+        let mut demand =
+            Demand::of_pipe(Resource::Issue, if is_double { DOUBLE_ISSUE } else { 1.0 });
         if let Some((pipe, cycles)) = pipe_of(instruction, gpu) {
             demand.0[pipe as usize] += cycles;
         }
@@ -58,19 +73,19 @@ impl Demand {
             let bank = if register % 2 == 0 { Resource::EvenBank } else { Resource::OddBank };
             demand.0[bank as usize] += 1.0;
         }
-        demand
+        let busier = demand.on(Resource::EvenBank).max(demand.on(Resource::OddBank));
+        demand + Demand::of_pipe(Resource::Issue, BANK_CONFLICT * (busier - 1.0).max(0.0))
     }
 
-    /// A `SEL` between two registers.
+    /// The compiler mostly makes a select by predicating a side's last instruction and moving its
+    /// result on whichever pipe is free.
     pub fn of_select() -> Demand {
-        [
-            (Resource::Issue, 1.0),
-            (Resource::Alu, 2.0),
-            (Resource::EvenBank, 1.0),
-            (Resource::OddBank, 1.0),
-        ]
-        .into_iter()
-        .fold(Demand::default(), |sum, (pipe, cycles)| sum + Demand::of_pipe(pipe, cycles))
+        Demand::of_pipe(Resource::Issue, 1.0)
+    }
+
+    /// What a warp's parting adds to the flow instruction.
+    pub fn of_divergence() -> Demand {
+        Demand::of_pipe(Resource::Stall, DIVERGENCE_STALL)
     }
 
     fn of_pipe(pipe: Resource, cycles: f64) -> Demand {
@@ -109,7 +124,7 @@ fn pipe_of(instruction: &Instruction, gpu: Gpu) -> Option<(Resource, f64)> {
         }
         (Opcode::VOTE, _) | (_, Class::Alu) => (Resource::Alu, 2.0),
         (_, Class::Fma) if gpu.one_float_pipe => (Resource::Multiplier, 2.0),
-        // It borrows the tensor cores' adders.
+        // This form runs beside the other half-precision instructions, on a pipe of its own.
         (_, Class::Half) if has("MMA") => return None,
         (_, Class::Half) => (Resource::Multiplier, 2.0),
         (_, Class::Double) => (Resource::Double, gpu.double_cycles),
@@ -118,9 +133,10 @@ fn pipe_of(instruction: &Instruction, gpu: Gpu) -> Option<(Resource, f64)> {
         {
             (Resource::Double, gpu.double_cycles)
         }
+        (_, Class::Special) if has("F64") => (Resource::Special, 9.0),
         (Opcode::REDUX, _) | (_, Class::Special) => (Resource::Special, 8.0),
-        (Opcode::BAR, _) => (Resource::Branch, 8.0),
-        (_, Class::Flow | Class::Convergence) => (Resource::Branch, 2.0),
+        (Opcode::BAR, _) => (Resource::Barrier, 8.0),
+        (_, Class::Flow) => (Resource::Stall, FLOW_STALL),
         (_, Class::Load | Class::Store | Class::Atomic | Class::Warp) => {
             let words = if has("128") {
                 4.0

@@ -20,7 +20,7 @@ const SCHEDULERS_PER_MULTIPROCESSOR: f64 = 4.0;
 
 /// Where two parts are about equally busy, each is at times kept waiting by the other. The higher
 /// this power, the nearer the time is to that of the busiest alone.
-const OVERLAP: f64 = 16.0;
+const OVERLAP: i32 = 8;
 
 /// A typical large GPU of an architecture. Only sm_90 is measured; the rest is from data sheets.
 #[derive(Clone, Copy, Debug)]
@@ -70,20 +70,22 @@ impl Model {
         &self,
         counts: impl IntoIterator<Item = (usize, &'a InstructionCounts)>,
     ) -> Demand {
-        let each = counts.into_iter().map(|(at, own)| self.demands[at] * own.executed as f64);
+        let each = counts.into_iter().map(|(at, own)| {
+            self.demands[at] * own.executed as f64
+                + Demand::of_divergence() * own.diverged.unwrap_or(0) as f64
+        });
         each.fold(Demand::default(), |sum, own| sum + own)
     }
 
     pub fn cycles(&self, demand: Demand) -> f64 {
-        let [issue, rest @ ..] = Resource::ALL.map(|resource| demand.on(resource));
-        let pipe = rest.into_iter().fold(0.0, f64::max);
-        let (most, least) = (issue.max(pipe), issue.min(pipe));
-        let overlap = if most > 0.0 {
-            (1.0 + (least / most).powf(OVERLAP)).powf(OVERLAP.recip())
-        } else {
-            1.0
-        };
-        most * overlap / (self.gpu.multiprocessors * SCHEDULERS_PER_MULTIPROCESSOR)
+        use Resource::{EvenBank, Issue, OddBank, Stall};
+        // An instruction is issued only once its operands can be fetched.
+        let front = [Issue, EvenBank, OddBank];
+        let issue = front.map(|own| demand.on(own)).into_iter().fold(0.0, f64::max);
+        let pipes = Resource::ALL.into_iter().filter(|own| !front.contains(own) && *own != Stall);
+        let powers = pipes.map(|own| demand.on(own)).chain([issue]).map(|own| own.powi(OVERLAP));
+        let busy = powers.sum::<f64>().powf(f64::from(OVERLAP).recip());
+        (busy + demand.on(Stall)) / (self.gpu.multiprocessors * SCHEDULERS_PER_MULTIPROCESSOR)
     }
 
     pub fn cost(&self, counts: &[InstructionCounts]) -> Cost {

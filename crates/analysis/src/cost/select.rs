@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use profile::InstructionCounts;
-use sass::{Class, Opcode, Predicate, Register};
+use sass::{Class, Instruction, Opcode, Predicate, Register};
 
 use super::{Demand, Model};
 use crate::AsSelect;
@@ -11,6 +11,8 @@ use crate::code::Code;
 
 /// How far before a branch the `BSSY` that names its join may be.
 const BSSY_DISTANCE: usize = 32;
+/// The share of such constants that the compiler keeps in the loop, going by the benchmarks.
+const CONSTANTS_KEPT: f64 = 0.5;
 const BISECTIONS: usize = 20;
 
 /// One branch made into a select, as far as the code alone tells.
@@ -28,6 +30,8 @@ pub struct Rewrite {
 enum Role {
     /// It runs at every evaluation.
     Always,
+    /// The same, but it only loads a constant in a loop, and may be moved out of that.
+    Constant,
     Dropped,
     /// It stays under another branch.
     Under {
@@ -77,6 +81,8 @@ impl Rewrite {
             let is_jump = own.opcode == Opcode::BRA && code.successors(at).len() == 1;
             if is_jump || (flattened(at) && !is_library(at)) || own.opcode == Opcode::BREAK {
                 *role = Role::Dropped;
+            } else if code.in_cycle(at) && loads_constant(own) {
+                *role = Role::Constant;
             }
         }
         let written =
@@ -154,7 +160,8 @@ impl Rewrite {
             Demand::of_select() * (self.selects as f64 * counts[self.branch].executed as f64);
         let kept = self.members.iter().filter(|(_, role)| *role != Role::Dropped);
         kept.fold(selects, |sum, &(at, role)| {
-            sum + model.demands[at] * self.issues_if_always(at, role, counts)
+            let kept = if role == Role::Constant { CONSTANTS_KEPT } else { 1.0 };
+            sum + model.demands[at] * (kept * self.issues_if_always(at, role, counts))
         })
     }
 
@@ -170,7 +177,8 @@ impl Rewrite {
         let evaluated = own.executed as f64;
         let jumping = own.threads_on as f64 / own.threads.max(1) as f64;
         let sides = &code.region(self.branch).sides;
-        let mut demand = model.demands[self.branch] * evaluated;
+        let parting = if agree { Demand::default() } else { Demand::of_divergence() };
+        let mut demand = (model.demands[self.branch] + parting) * evaluated;
         for &at in &self.convergence {
             let arrivals = if at == self.join && !agree { 2.0 } else { 1.0 };
             demand = demand + model.demands[at] * (evaluated * arrivals);
@@ -208,6 +216,10 @@ fn may_run_always(code: &Code, at: usize, is_library: impl Fn(usize) -> bool) ->
                 | Class::Synchronization
         ),
     }
+}
+
+fn loads_constant(instruction: &Instruction) -> bool {
+    instruction.read_registers().is_empty() && !instruction.written_registers().is_empty()
 }
 
 fn convergence_of(code: &Code, branch: usize, join: usize) -> Vec<usize> {

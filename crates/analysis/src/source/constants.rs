@@ -5,10 +5,17 @@ use tree_sitter::Node;
 /// An expression with more nodes than this is not called constant.
 const MAX_NODES: usize = 200;
 
-/// The names in scope during a walk of the tree, innermost last, each with whether it is constant.
+/// The names in scope during a walk of the tree, innermost last.
 pub struct Constants<'a> {
     text: &'a str,
-    names: Vec<(&'a str, bool)>,
+    names: Vec<Name<'a>>,
+}
+
+struct Name<'a> {
+    text: &'a str,
+    constant: bool,
+    /// Where it is declared.
+    line: u32,
 }
 
 impl<'a> Constants<'a> {
@@ -83,6 +90,16 @@ impl<'a> Constants<'a> {
         is_constexpr || test.is_some_and(|own| self.is_constant(own))
     }
 
+    /// The line that declares the variable which is all of a condition, as in `if (!inside)`.
+    pub fn declaration_of(&self, mut condition: Node) -> Option<u32> {
+        while ["condition_clause", "parenthesized_expression", "unary_expression"]
+            .contains(&condition.kind())
+        {
+            condition = condition.named_child(0)?;
+        }
+        Some(self.find(self.text_of(condition))?.line)
+    }
+
     fn declare_variables(&mut self, declaration: Node) {
         if declaration.parent().is_some_and(|own| own.kind() == "for_statement") {
             return;
@@ -104,14 +121,19 @@ impl<'a> Constants<'a> {
     fn declare(&mut self, mut declarator: Option<Node>, constant: bool) {
         while let Some(node) = declarator {
             if node.kind() == "identifier" {
-                return self.names.push((self.text_of(node), constant));
+                let line = node.start_position().row as u32 + 1;
+                return self.names.push(Name { text: self.text_of(node), constant, line });
             }
             declarator = node.child_by_field_name("declarator").or(node.named_child(0));
         }
     }
 
+    fn find(&self, name: &str) -> Option<&Name<'a>> {
+        self.names.iter().rfind(|own| own.text == name)
+    }
+
     fn is_known(&self, name: &str) -> bool {
-        self.names.iter().rfind(|(own, _)| *own == name).is_some_and(|(_, constant)| *constant)
+        self.find(name).is_some_and(|own| own.constant)
     }
 
     fn is_constant(&self, expression: Node) -> bool {

@@ -58,11 +58,12 @@ pub fn mark_inlined_routines(
     }
     for (chain, members) in by_chain {
         let remarks = chain.first().and_then(|&position| sources.remarks(position));
-        let line = Line { kernel, code, chain: &chain, remarks };
+        let has_statement = places[members[0]].construct.is_some();
+        let line = Line { kernel, code, chain: &chain, remarks, has_statement };
         let mut marks: Vec<_> =
             members.iter().map(|&site| line.routine_by_shape(&sites[site])).collect();
         line.mark_nested(sites, &members, &mut marks);
-        if places[members[0]].construct.is_none() {
+        if !has_statement {
             for mark in marks.iter_mut().filter(|own| own.is_none()) {
                 *mark = line.routine_by_source();
             }
@@ -82,6 +83,8 @@ struct Line<'a> {
     chain: &'a [Position],
     /// `None` without the source.
     remarks: Option<Remarks>,
+    /// The source has a conditional here.
+    has_statement: bool,
 }
 
 impl Line<'_> {
@@ -104,7 +107,8 @@ impl Line<'_> {
     fn routine_by_shape(&self, site: &Site) -> Option<&'static str> {
         let anchor = site.anchor(self.code);
         let comparison = &self.code.instructions[anchor];
-        let may_divide = self.remarks.as_ref().is_none_or(|own| own.divides);
+        // A macro may hide a division.
+        let may_divide = !self.has_statement || self.remarks.as_ref().is_none_or(|own| own.divides);
         if site.definition.is_none() && comparison.guard.is_constant() && comparison.guard.negated {
             return Some(FILLER);
         }
@@ -134,9 +138,10 @@ impl Line<'_> {
                 || own.opcode.class() == Class::Convergence
                 || matches!(own.opcode, Opcode::LOP3 | Opcode::IADD3 | Opcode::VIADD | Opcode::ULDC)
         });
-        let routine = routine_at(self.kernel, self.code.callee(next_flow)?)?;
-        let symbol = &self.kernel.function_of(self.code.callee(next_flow)?)?.symbol;
-        (only_moves && symbol.contains("__cuda_")).then_some(routine)
+        let callee = self.code.callee(next_flow).filter(|_| only_moves)?;
+        // Other subroutines, such as `pow`, are called whatever the operands.
+        let is_fallback = self.kernel.function_of(callee)?.symbol.contains("__cuda_");
+        routine_at(self.kernel, callee).filter(|_| is_fallback)
     }
 
     /// An integer division takes a float reciprocal, corrects the quotient with a few comparisons,

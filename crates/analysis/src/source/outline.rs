@@ -29,6 +29,8 @@ pub struct Statement {
     pub whole: Lines,
     /// The innermost side, loop body or function that it lies in.
     pub scope: Lines,
+    /// The line that declares its condition, where that is just a variable.
+    pub tests_variable_of: Option<u32>,
     /// The compiler knows its outcome, or a loop's number of rounds.
     pub constant: bool,
     /// It is in a device function, and no `#if` inside that function may have left it out.
@@ -134,6 +136,7 @@ impl<'a> Reader<'a> {
                 head: head_of(node),
                 whole: lines_of(node),
                 scope: context.scope.clone(),
+                tests_variable_of: condition.and_then(|own| self.constants.declaration_of(own)),
                 constant: self.constants.decides(node),
                 surely_compiled: context.on_device && !context.optional,
             });

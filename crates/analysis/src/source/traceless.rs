@@ -50,8 +50,14 @@ pub fn find_traceless(
     }
     let written = places.iter().filter(|own| own.inside.is_none());
     let mut covered: HashSet<_> = written.filter_map(|own| own.position).collect();
-    let finder =
-        Finder { sources, kernel, code, related: related_instructions(code, sites, places) };
+    let finder = Finder {
+        sources,
+        kernel,
+        code,
+        sites,
+        places,
+        related: related_instructions(code, sites, places),
+    };
     let mut found = Vec::new();
     for (&file, by_line) in &files {
         let statements = sources.outline(file).map_or(&[][..], |own| &own.statements);
@@ -97,6 +103,8 @@ struct Finder<'a> {
     sources: &'a Sources<'a>,
     kernel: &'a Kernel,
     code: &'a Code,
+    sites: &'a [Site],
+    places: &'a [Place],
     /// For an instruction, the site that it belongs to, and whether it feeds the predicate.
     related: HashMap<usize, (usize, bool)>,
 }
@@ -143,7 +151,15 @@ impl Finder<'_> {
             let evidence = if feeds { Evidence::Feeds(site) } else { Evidence::Shares(site) };
             return Some((evidence, at));
         }
-        let calls_nothing = self.sources.remarks(position)?.calls.is_empty();
+        let declared = statement.tests_variable_of.map(|line| Position { line, ..position });
+        let computes_it =
+            |own: &Place| declared.is_some() && own.position == declared && own.inside.is_none();
+        if let Some(site) = self.places.iter().position(computes_it) {
+            return Some((Evidence::Shares(site), self.sites[site].uses[0].instruction));
+        }
+        // A call or a division on the line could account for such an instruction too.
+        let remarks =
+            self.sources.remarks(position).filter(|own| own.calls.is_empty() && !own.divides);
         let chooses = matches!(statement.construct, Construct::If | Construct::Ternary);
         let instruction = own.iter().copied().find(|&at| {
             use Opcode::{
@@ -153,8 +169,8 @@ impl Finder<'_> {
             [FMNMX, FMNMX3, FSET, HMNMX2, IABS, IMNMX, ISET, VIADDMNMX, VIMNMX, VIMNMX3]
                 .contains(&opcode)
         });
-        let divides = self.sources.remarks(position)?.divides;
-        let instruction = instruction.filter(|_| chooses && calls_nothing && !divides)?;
+
+        let instruction = instruction.filter(|_| chooses && remarks.is_some())?;
         Some((Evidence::Computed, instruction))
     }
 

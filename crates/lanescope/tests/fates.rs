@@ -1,0 +1,124 @@
+//! What each conditional became, and the waste charged to it.
+
+use std::fs;
+
+use crate::sandbox::{Row, Sandbox, project_file};
+
+const FATES: [&str; 6] = ["branch", "exit", "predicated", "select", "removed", "unknown"];
+
+/// Profiles a program of the repository into `p.json`.
+pub fn profiled(program: &str, options: &[&str]) -> Sandbox {
+    let (sandbox, program) = (Sandbox::new(), project_file(program));
+    sandbox.lanescope(&[&["run", "-o", "p.json"], options, &[&program]].concat()).succeeds();
+    sandbox
+}
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("no {column} in {row:?}"))
+}
+
+pub fn of_kernel<'a>(rows: &'a [Row], kernel: &str) -> Vec<&'a Row> {
+    let is_named = |row: &&Row| row["kernel"].split(['(', '<']).next() == Some(kernel);
+    rows.iter().filter(is_named).collect()
+}
+
+/// The report on one kernel, with its lines joined.
+pub fn report_on(sandbox: &Sandbox, choice: &[&str]) -> String {
+    let report = sandbox.lanescope(&[&["report", "p.json", "--all"], choice].concat()).succeeds();
+    report.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn line_of(program: &str, text: &str) -> String {
+    let source = fs::read_to_string(project_file(program)).unwrap();
+    (source.lines().position(|line| line.contains(text)).unwrap() + 1).to_string()
+}
+
+#[test]
+fn the_textbook_cases() {
+    let sandbox = profiled("corpus/basics.cu", &[]);
+    let rows = sandbox.table("p.json", "conditionals");
+    for (kernel, text, expected) in [
+        ("last_lane_differs", "tid % 32 != 31", ["select", "2", "2", "0"]),
+        ("short_guard", "x < 0.25f", ["predicated", "32", "32", "2226"]),
+        ("split_by_lane", "if (i % 2)", ["branch", "32", "32", "47616"]),
+        ("split_by_warp", "if ((i / 32) % 2)", ["branch", "32", "0", "0"]),
+        ("early_return", "v[i] > limit) return", ["exit", "32", "16", "21070"]),
+    ] {
+        let line = line_of("corpus/basics.cu", text);
+        let found: Vec<_> =
+            of_kernel(&rows, kernel).into_iter().filter(|row| row["line"] == line).collect();
+        assert_eq!(found.len(), 1, "{kernel}");
+        assert_eq!(
+            ["fate", "evaluated", "split", "wasted"].map(|column| &found[0][column]),
+            expected,
+            "{kernel}"
+        );
+    }
+    for (launch, advice) in [
+        ("0", "a select idles no lanes, so leave it alone"),
+        ("3", "Lanes split by thread index every time"),
+        ("7", "Lanes split by data"),
+        ("9", "it is a bounds check, so leave it alone"),
+        ("11", "make the block size a multiple of 32"),
+        ("13", "use rows of 32 threads, as in a 32x8x1 block"),
+    ] {
+        let report = report_on(&sandbox, &["--launch", launch]);
+        assert!(report.contains(advice), "{report}");
+    }
+    assert!(report_on(&sandbox, &[]).contains("use rows of 32 threads"));
+    assert!(!report_on(&sandbox, &["--launch", "12"]).contains("rows of 32"));
+}
+
+#[test]
+fn the_interleaved_reduction_is_predicated_and_not_regrouped() {
+    let sandbox = profiled("corpus/cooperate.cu", &["--kernel-name", "reduce_interleaved"]);
+    let line = line_of("corpus/cooperate.cu", "% (2 * ");
+    let rows = sandbox.table("p.json", "conditionals");
+    let fates: Vec<_> =
+        rows.iter().filter(|row| row["line"] == line).map(|row| &row["fate"]).collect();
+    assert!(!fates.is_empty() && fates.iter().all(|fate| *fate == "predicated"), "{fates:?}");
+    assert_eq!(sandbox.column("p.json", "launches", "executed_if_regrouped"), [""]);
+}
+
+#[test]
+fn each_line_has_the_fate_that_its_remark_gives() {
+    const PROGRAM: &str = "crates/lanescope/tests/programs/fates.cu";
+    let sandbox = profiled(PROGRAM, &[]);
+    let rows = sandbox.table("p.json", "conditionals");
+    for (index, line) in fs::read_to_string(project_file(PROGRAM)).unwrap().lines().enumerate() {
+        let here = || rows.iter().filter(|row| number(row, "line") as usize == index + 1);
+        let written =
+            |fate: &&str| here().any(|row| row["inside"].is_empty() && row["fate"] == *fate);
+        let inside = here().map(|row| &row["inside"]).find(|own| !own.is_empty());
+        let parts = FATES.into_iter().find(written).map(String::from).into_iter();
+        let found: Vec<_> = parts.chain(inside.map(|own| format!("inside {own}"))).collect();
+        let found = found.join(" and ");
+        let allowed = line.split_once("// is ").map_or("", |(_, remark)| remark);
+        assert!(allowed.split(" or ").any(|own| own == found), "{found:?} at {line}");
+    }
+    let unused = line_of(PROGRAM, "n[i] = 1;");
+    let report = report_on(&sandbox, &["--kernel-name", "chain"]);
+    assert!(report.contains(&format!("the side at line {unused} never ran")), "{report}");
+}
+
+#[test]
+fn waste_adds_up_and_lands_on_the_users_lines() {
+    let debug = ["--nvcc-flag=-G"];
+    for (program, options) in
+        [("control", &[][..]), ("numeric", &[]), ("libraries", &[]), ("basics", &debug)]
+    {
+        let sandbox = profiled(&format!("corpus/{program}.cu"), options);
+        let profile = profile::Profile::load(&sandbox.path("p.json")).unwrap();
+        for summary in analysis::Analysis::new(&profile).kernels() {
+            let name = &profile.kernels[summary.kernel].name;
+            let charged: u64 = summary.conditionals.iter().map(|own| own.wasted).sum();
+            assert_eq!(charged + summary.waste.partial_warps, summary.totals.idle, "{name}");
+            assert_eq!(summary.waste.total(), summary.totals.idle, "{name}");
+            for conditional in &summary.conditionals {
+                let is_users =
+                    conditional.position.is_some_and(|own| !profile.file_of(own).library);
+                assert!(is_users || program == "libraries", "{name}: {conditional:?}");
+            }
+        }
+    }
+}
