@@ -1,0 +1,108 @@
+//! GLSL of any version, for OpenGL, WebGL or Vulkan.
+
+use std::path::Path;
+
+use crate::glslang::{self, Dialect, Log};
+use crate::text::{GENERATED, Text, pattern};
+use crate::{Compiled, Error, Options, Stage, shadertoy};
+
+/// glslang makes SPIR-V only from recent GLSL, so every shader is compiled as the newest.
+const HEADER: &str = "#version 460\n#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
+
+/// Keywords of the newest GLSL, which older shaders use as names.
+const LATER_KEYWORDS: &str = "buffer|shared|sample|patch|precise|subroutine|coherent|volatile\
+    |restrict|readonly|writeonly|filter|input|output|active|common|partition|resource";
+
+/// Built-in functions of the newest GLSL, which older shaders define for themselves.
+const LATER_FUNCTIONS: &str = "fma|frexp|ldexp|bitCount|bitfieldReverse|bitfieldExtract\
+    |bitfieldInsert|findLSB|findMSB|(?:un)?pack[SU]norm4x8|textureGather|barrier|round|trunc\
+    |sinh|cosh|tanh|asinh|acosh|atanh|transpose|inverse|determinant|outerProduct|isnan|isinf";
+
+pub(crate) fn compile(
+    path: &Path,
+    stage: Option<Stage>,
+    options: &Options,
+) -> Result<Compiled, Error> {
+    let mut text = Text::read(path, options)?;
+    let version = take_version(&mut text);
+    let has_main = text.has(r"\bmain\s*\(");
+    let stage =
+        stage.unwrap_or(if text.has(r"\blocal_size_") { Stage::Compute } else { Stage::Fragment });
+    if stage == Stage::Fragment && !matches!(version, 310 | 320 | 400..) {
+        modernise(&mut text);
+    }
+    let result = if !has_main && text.has(r"\bmainImage\b") {
+        shadertoy::compile(&text)
+    } else if has_main {
+        compile_for_either_api(&text, stage, version)
+    } else {
+        let path = path.display();
+        return Err(Error::Compile(format!("{path} has no function `main` or `mainImage`")));
+    };
+    result.map_err(|log| log.into_error(&text))
+}
+
+/// The user's code between two pieces of ours.
+pub(crate) fn surround(before: &str, text: &Text, after: &str) -> String {
+    let colour = if text.has(r"\bgl_Frag(Color|Data)\b") {
+        "layout(location = 0) out vec4 lanescope_colours[1];\n\
+         #define gl_FragColor lanescope_colours[0]\n\
+         #define gl_FragData lanescope_colours\n"
+    } else {
+        ""
+    };
+    let ours = format!("#line 1 \"{GENERATED}\"\n");
+    [HEADER, &ours, colour, before, &text.code, &ours, after].concat()
+}
+
+/// Only errors tell the two dialects apart: each has declarations that the other forbids.
+fn compile_for_either_api(text: &Text, stage: Stage, version: u32) -> Result<Compiled, Log> {
+    let code = surround("", text, "");
+    let attempt = |dialect| glslang::compile(&code, text, stage, dialect);
+    let (likely, other) = match version {
+        450.. => (Dialect::Vulkan, Dialect::OpenGl),
+        _ => (Dialect::OpenGl, Dialect::Vulkan),
+    };
+    attempt(likely).or_else(|first| {
+        attempt(other).map_err(|second| {
+            let reach = |log: &Log| log.complaints().first().map(|complaint| complaint.line);
+            if reach(&second) > reach(&first) { second } else { first }
+        })
+    })
+}
+
+/// Removes the `#version` line. A shader without one is WebGL's.
+fn take_version(text: &mut Text) -> u32 {
+    const DIRECTIVE: &str = r"(?m)^[ \t]*#[ \t]*version[ \t]+(\d+).*";
+    let version = pattern(DIRECTIVE).captures(&text.code).and_then(|found| found[1].parse().ok());
+    text.replace(DIRECTIVE, "");
+    version.unwrap_or(100)
+}
+
+/// Respells a fragment shader for WebGL or old OpenGL, line for line.
+fn modernise(text: &mut Text) {
+    let variable = format!(
+        r"\b(?:float|int|uint|bool|[biu]?vec\d|sampler2D)\s+({LATER_KEYWORDS}|texture|flat|smooth)\b"
+    );
+    let function =
+        format!(r"\b(?:void|float|int|uint|bool|[biu]?vec\d|mat\d)\s+({LATER_FUNCTIONS})\s*\(");
+    let other_use = format!(r"\b({LATER_KEYWORDS})\s*[=,;.(\[)]");
+    let mut own_names: Vec<String> = Vec::new();
+    for declaration in [variable, function, other_use] {
+        let declaration = pattern(&declaration);
+        own_names.extend(declaration.captures_iter(&text.code).map(|found| found[1].into()));
+    }
+    if !own_names.is_empty() {
+        own_names.sort();
+        own_names.dedup();
+        text.replace(&format!(r"\b({})\b", own_names.join("|")), "${1}_");
+    }
+    text.replace(r"\bvarying\b", "in");
+    text.replace(r"#\s*extension\s+GL_(OES_standard_derivatives|EXT_shader_texture_lod).*", "");
+    if !text.has(r"(#\s*define|vec4)\s+texture(2D|Cube)") {
+        text.replace(
+            r"\btexture(?:2D|3D|Cube)((?:Proj)?(?:Lod|Grad)?)(?:EXT)?(\s*\()",
+            "texture$1$2",
+        );
+    }
+}

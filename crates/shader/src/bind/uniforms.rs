@@ -1,0 +1,169 @@
+//! Uniforms and constants: by name, in order, or by what their names usually mean.
+
+use super::{Binder, Bound, Resource, Value};
+use crate::error::{Error, Result, usage};
+use crate::memory::Buffer;
+use crate::types::{Kind, Scalar, Type};
+
+const MAX_WORDS: u32 = 1 << 20;
+
+/// A part of a block that takes one value.
+struct Field<'t> {
+    /// The names that lead to it.
+    path: Vec<String>,
+    of: &'t Type,
+    offset: u32,
+}
+
+impl Field<'_> {
+    /// `colour`, `light.colour` and so on.
+    fn names(&self) -> Vec<String> {
+        (0..self.path.len()).rev().map(|start| self.path[start..].join(".")).collect()
+    }
+}
+
+fn add_fields<'t>(field: Field<'t>, fields: &mut Vec<Field<'t>>) {
+    let Kind::Struct(members) = &field.of.kind else { return fields.push(field) };
+    for member in members {
+        let mut path = field.path.clone();
+        path.extend((!member.name.is_empty()).then(|| member.name.clone()));
+        add_fields(Field { path, of: &member.of, offset: field.offset + member.offset }, fields);
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn uniforms(&mut self, resource: &Resource) -> Result<Bound> {
+        if resource.of.size.max(resource.of.count) > MAX_WORDS {
+            return Err(Error::TooLarge(format!("uniform {resource} is over 4 MiB")));
+        }
+        let mut fields = Vec::new();
+        let path = resource.names.iter().take(1).cloned().collect();
+        add_fields(Field { path, of: &resource.of, offset: 0 }, &mut fields);
+        if let Some((input, value)) = self.whole_block(resource, &fields) {
+            return self.raw_buffer(resource, input, value);
+        }
+        let buffer = Buffer::zeroed(resource.of.size as usize);
+        let mut unset = Vec::new();
+        for field in &fields {
+            let (names, leaves) = (field.names(), field.of.leaves());
+            let name = names.first().map_or("", String::as_str);
+            let scalars: Vec<_> = leaves.iter().map(|&(_, scalar)| scalar).collect();
+            let words = match self.constant(&names, &scalars)? {
+                Some(words) => words,
+                None if self.numbers.len() >= scalars.len() => encode(
+                    name,
+                    &self.numbers.drain(..scalars.len()).collect::<Vec<_>>(),
+                    &scalars,
+                )?,
+                None => match self.usual_value(name, scalars.len()) {
+                    Some(numbers) => encode(name, &numbers, &scalars)?,
+                    None => {
+                        let span = field.offset..field.offset + field.of.size;
+                        unset.push((span, how_to_set(resource, name, scalars.len())));
+                        continue;
+                    }
+                },
+            };
+            for (offset, word) in field.of.word_offsets().into_iter().zip(words) {
+                buffer.set((field.offset + offset) as usize, word);
+            }
+        }
+        Ok(Bound::Buffer { index: self.memory.add(buffer), uniform: true, unset })
+    }
+
+    /// An array that stands for all of a block's bytes.
+    fn whole_block<'v>(
+        &mut self,
+        resource: &Resource,
+        fields: &[Field],
+    ) -> Option<(usize, &'v Value)>
+    where
+        Self: 'v,
+    {
+        let given = |names: &[String]| {
+            let named =
+                |input: &&super::Input| input.name.as_ref().is_some_and(|own| names.contains(own));
+            self.inputs.list.iter().find(named).map(|input| &input.value)
+        };
+        if matches!(given(&resource.names), Some(Value::Array { .. })) {
+            return self.named(&resource.names);
+        }
+        let in_parts =
+            !self.numbers.is_empty() || fields.iter().any(|field| given(&field.names()).is_some());
+        let is_block = matches!(resource.of.kind, Kind::Struct(_));
+        if in_parts || !is_block { None } else { self.next_spare_array() }
+    }
+
+    /// The words of the input with one of these names.
+    pub fn constant(&mut self, names: &[String], scalars: &[Scalar]) -> Result<Option<Vec<u32>>> {
+        let Some((_, value)) = self.named(names) else { return Ok(None) };
+        let (name, needed) = (&names[0], scalars.len());
+        let Value::Numbers(numbers) = value else {
+            return usage(format!("`{name}` is a uniform: set it with --uniform"));
+        };
+        let mut numbers = numbers.clone();
+        if let Some(usual) = self.usual_value(name, needed) {
+            numbers.extend(usual.into_iter().skip(numbers.len()));
+        }
+        if numbers.len() != needed {
+            return usage(format!(
+                "`{name}` takes {needed} numbers, but was given {}",
+                numbers.len()
+            ));
+        }
+        encode(name, &numbers, scalars).map(Some)
+    }
+
+    /// For the uniforms of Shadertoy and of players like it: the first frame, with no mouse.
+    fn usual_value(&self, name: &str, count: usize) -> Option<Vec<f64>> {
+        let sides = |[width, height]: [u32; 2]| [width.into(), height.into(), 1.0];
+        let lowered = name.to_ascii_lowercase().replace('_', "");
+        let prefixed = name.starts_with(['i', 'u'])
+            && name[1..].starts_with(|next: char| next == '_' || next.is_ascii_uppercase());
+        let mut numbers = match &lowered[usize::from(prefixed)..] {
+            "resolution" => sides(self.inputs.size).to_vec(),
+            "time" | "globaltime" | "mouse" | "frame" | "date" | "channeltime" => Vec::new(),
+            "timedelta" => vec![1.0 / 60.0],
+            "framerate" => vec![60.0],
+            "samplerate" => vec![44100.0],
+            "channelresolution" => {
+                (0..4).flat_map(|channel| sides(self.channel_size(channel))).collect()
+            }
+            _ => return None,
+        };
+        numbers.resize(count, 0.0);
+        Some(numbers)
+    }
+
+    fn channel_size(&self, channel: usize) -> [u32; 2] {
+        let name = Some(format!("iChannel{channel}"));
+        let sizes = self.inputs.list.iter().filter_map(|input| match &input.value {
+            Value::Texture(picture, _) if input.name == name => Some(picture.size),
+            _ => None,
+        });
+        sizes.last().unwrap_or_default()
+    }
+}
+
+fn encode(name: &str, numbers: &[f64], scalars: &[Scalar]) -> Result<Vec<u32>> {
+    let mut words = Vec::new();
+    for (&number, scalar) in numbers.iter().zip(scalars) {
+        let Some(bits) = scalar.encode(number) else {
+            let kind = format!("{scalar:?}").to_lowercase();
+            return usage(format!("`{name}` is of type {kind}, and cannot be {number}"));
+        };
+        words.extend([bits as u32, (bits >> 32) as u32].into_iter().take(scalar.words() as usize));
+    }
+    Ok(words)
+}
+
+fn how_to_set(resource: &Resource, name: &str, count: usize) -> String {
+    let example = match count {
+        1..=4 => ["X", "Y", "Z", "W"][..count].join(","),
+        _ => format!("({count} numbers)"),
+    };
+    match name {
+        "" => format!("uniforms {resource}: give them in order with --arg, such as --arg f32=1"),
+        _ => format!("uniform `{name}`: give it with --uniform {name}={example}"),
+    }
+}

@@ -1,0 +1,172 @@
+//! The core instructions that work component by component.
+
+use rspirv::spirv::Op;
+
+use super::{Lowering, Num, Parts, dot};
+use crate::error::{OrMalformed, Result};
+use crate::ir;
+use crate::module::Instruction;
+use crate::operations::Alu;
+use crate::types::Scalar;
+
+/// The operation, and its number of operands.
+fn direct(op: Op) -> Option<(Alu, usize)> {
+    Some(match op {
+        Op::FNegate => (Alu::FNeg, 1),
+        Op::Not | Op::LogicalNot => (Alu::Not, 1),
+        Op::BitCount => (Alu::BitCount, 1),
+        Op::BitReverse => (Alu::BitReverse, 1),
+        Op::FAdd => (Alu::FAdd, 2),
+        Op::FSub => (Alu::FSub, 2),
+        Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => (Alu::FMul, 2),
+        Op::FDiv => (Alu::FDiv, 2),
+        Op::FMod => (Alu::FMod, 2),
+        Op::FRem => (Alu::FRem, 2),
+        Op::IAdd => (Alu::IAdd, 2),
+        Op::ISub => (Alu::ISub, 2),
+        Op::IMul => (Alu::IMul, 2),
+        Op::UDiv => (Alu::UDiv, 2),
+        Op::SDiv => (Alu::SDiv, 2),
+        Op::UMod => (Alu::UMod, 2),
+        Op::SRem => (Alu::SRem, 2),
+        Op::SMod => (Alu::SMod, 2),
+        Op::ShiftLeftLogical => (Alu::ShiftLeft, 2),
+        Op::ShiftRightLogical => (Alu::ShiftRight, 2),
+        Op::ShiftRightArithmetic => (Alu::ShiftRightSigned, 2),
+        Op::BitwiseAnd | Op::LogicalAnd => (Alu::And, 2),
+        Op::BitwiseOr | Op::LogicalOr => (Alu::Or, 2),
+        Op::BitwiseXor | Op::LogicalNotEqual => (Alu::Xor, 2),
+        Op::IEqual | Op::LogicalEqual => (Alu::IEqual, 2),
+        Op::INotEqual => (Alu::IUnequal, 2),
+        Op::ULessThan => (Alu::ULess, 2),
+        Op::ULessThanEqual => (Alu::UAtMost, 2),
+        Op::SLessThan => (Alu::SLess, 2),
+        Op::SLessThanEqual => (Alu::SAtMost, 2),
+        Op::FOrdEqual => (Alu::FEqual, 2),
+        Op::FOrdNotEqual => (Alu::FApart, 2),
+        Op::FUnordNotEqual => (Alu::FUnequal, 2),
+        Op::FOrdLessThan => (Alu::FLess, 2),
+        Op::FOrdLessThanEqual => (Alu::FAtMost, 2),
+        Op::Select => (Alu::Select, 3),
+        _ => return None,
+    })
+}
+
+/// Another comparison, whether to swap its operands, and whether to negate its result.
+fn comparison(op: Op) -> Option<(Alu, bool, bool)> {
+    Some(match op {
+        Op::UGreaterThan => (Alu::ULess, true, false),
+        Op::UGreaterThanEqual => (Alu::UAtMost, true, false),
+        Op::SGreaterThan => (Alu::SLess, true, false),
+        Op::SGreaterThanEqual => (Alu::SAtMost, true, false),
+        Op::FOrdGreaterThan => (Alu::FLess, true, false),
+        Op::FOrdGreaterThanEqual => (Alu::FAtMost, true, false),
+        Op::FUnordEqual => (Alu::FApart, false, true),
+        Op::FUnordLessThan => (Alu::FAtMost, true, true),
+        Op::FUnordLessThanEqual => (Alu::FLess, true, true),
+        Op::FUnordGreaterThan => (Alu::FAtMost, false, true),
+        Op::FUnordGreaterThanEqual => (Alu::FLess, false, true),
+        _ => return None,
+    })
+}
+
+impl<'a> Lowering<'a> {
+    /// One operation on the `count` operands from `first` on.
+    pub(super) fn directly(
+        &self,
+        instruction: &Instruction,
+        first: usize,
+        (op, count): (Alu, usize),
+    ) -> Result<Vec<Num<'a>>> {
+        match count {
+            1 => self.each::<1, _>(instruction, first, |operands| self.builder.alu(op, &operands)),
+            2 => self.each::<2, _>(instruction, first, |operands| self.builder.alu(op, &operands)),
+            _ => self.each::<3, _>(instruction, first, |operands| self.builder.alu(op, &operands)),
+        }
+    }
+
+    pub(super) fn arithmetic(&self, instruction: &Instruction) -> Parts<'a> {
+        if let Some(operation) = direct(instruction.op) {
+            return self.directly(instruction, 0, operation).map(Some);
+        }
+        let unary = |f: &dyn Fn(Num<'a>) -> Num<'a>| self.each(instruction, 0, |[a]| f(a));
+        if let Some((op, swapped, negated)) = comparison(instruction.op) {
+            let compare = |[a, b]: [Num<'a>; 2]| {
+                let holds = if swapped { b.with(op, a) } else { a.with(op, b) };
+                if negated { holds.map(Alu::Not) } else { holds }
+            };
+            return self.each(instruction, 0, compare).map(Some);
+        }
+        let reduced = |op| {
+            let parts = self.vector(instruction, 0)?;
+            Ok(vec![parts[1..].iter().fold(parts[0], |so_far, &part| so_far.with(op, part))])
+        };
+        // A structure of two vectors.
+        let paired = |f: &dyn Fn(Num<'a>, Num<'a>) -> (Num<'a>, Num<'a>)| {
+            let pairs = self.each(instruction, 0, |[a, b]| f(a, b))?;
+            let (first, second): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+            Ok([first, second].concat())
+        };
+        let as_one = |holds: Num<'a>| holds.with_word(Alu::And, 1);
+        match instruction.op {
+            Op::SNegate => unary(&|a| a.bits_like(0).with(Alu::ISub, a)),
+            Op::IsNan => unary(&|a| a.with(Alu::FUnequal, a)),
+            Op::IsInf => unary(&|a| a.map(Alu::FAbs).with(Alu::FEqual, a.like(f64::INFINITY))),
+            Op::QuantizeToF16 => unary(&|a| a.map(Alu::ToHalf).map(Alu::FromHalf)),
+            Op::Any => reduced(Alu::Or),
+            Op::All => reduced(Alu::And),
+            Op::Dot => Ok(vec![dot(self.vector(instruction, 0)?, self.vector(instruction, 1)?)]),
+            Op::IAddCarry => paired(&|a, b| {
+                let sum = a.with(Alu::IAdd, b);
+                (sum, as_one(sum.with(Alu::ULess, a)))
+            }),
+            Op::ISubBorrow => paired(&|a, b| (a.with(Alu::ISub, b), as_one(a.with(Alu::ULess, b)))),
+            Op::UMulExtended => paired(&|a, b| (a.with(Alu::IMul, b), a.with(Alu::UMulHigh, b))),
+            Op::SMulExtended => paired(&|a, b| (a.with(Alu::IMul, b), a.with(Alu::SMulHigh, b))),
+            Op::BitFieldInsert => self.each(instruction, 0, |[base, field, offset, count]| {
+                let mask = count.map(Alu::LowBits).with(Alu::ShiftLeft, offset);
+                mask.select(field.with(Alu::ShiftLeft, offset), base)
+            }),
+            Op::BitFieldUExtract => self.each(instruction, 0, |[base, offset, count]| {
+                base.with(Alu::ShiftRight, offset).with(Alu::And, count.map(Alu::LowBits))
+            }),
+            Op::BitFieldSExtract => self.each(instruction, 0, |[base, offset, count]| {
+                let rest = self.builder.word(32).with(Alu::ISub, count);
+                let at_top = base.with(Alu::ShiftLeft, rest.with(Alu::ISub, offset));
+                at_top
+                    .with(Alu::ShiftRightSigned, rest)
+                    .with(Alu::And, count.with_word(Alu::IUnequal, 0))
+            }),
+            _ => return self.conversion(instruction),
+        }
+        .map(Some)
+    }
+
+    fn conversion(&self, instruction: &Instruction) -> Parts<'a> {
+        const FLOAT: [Scalar; 2] = [Scalar::F32, Scalar::F64];
+        const SIGNED: [Scalar; 2] = [Scalar::I32, Scalar::I64];
+        const UNSIGNED: [Scalar; 2] = [Scalar::U32, Scalar::U64];
+        let (from, to, narrow) = match instruction.op {
+            Op::ConvertFToS => (FLOAT, SIGNED, Alu::FToS),
+            Op::ConvertFToU => (FLOAT, UNSIGNED, Alu::FToU),
+            Op::ConvertSToF => (SIGNED, FLOAT, Alu::SToF),
+            Op::ConvertUToF => (UNSIGNED, FLOAT, Alu::UToF),
+            Op::FConvert => (FLOAT, FLOAT, Alu::Copy),
+            Op::SConvert => (SIGNED, SIGNED, Alu::Copy),
+            Op::UConvert => (UNSIGNED, UNSIGNED, Alu::Copy),
+            _ => return Ok(None),
+        };
+        let result =
+            self.result_type(instruction)?.scalar().or_malformed("a conversion is to no number")?;
+        let to = to[result.words() as usize - 1];
+        let convert = |[a]: [Num<'a>; 1]| {
+            if a.high.is_none() && to.words() == 1 {
+                return a.map(narrow);
+            }
+            let op = ir::Op::Convert { from: from[usize::from(a.high.is_some())], to };
+            let result = self.builder.step(op, &[a.half(0), a.half(1)], 2);
+            if to.words() == 1 { result[0] } else { result[0].with_high(result[1]) }
+        };
+        self.each(instruction, 0, convert).map(Some)
+    }
+}

@@ -1,0 +1,144 @@
+//! What a shader gets from the pipeline, and gives back.
+
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode};
+
+use super::{Lowering, Num};
+use crate::error::{Error, Result};
+use crate::ir::{Builtin, Op, Source};
+use crate::module::{Id, Instruction, Stage};
+use crate::operations::Alu;
+use crate::types::{Scalar, Type};
+
+impl<'a> Lowering<'a> {
+    /// Inputs are private variables. They get their values once the workgroup's size is known.
+    pub(super) fn input(&mut self, variable: &Instruction) -> Result<()> {
+        let id = variable.result;
+        let pointer = self.variable(variable)?;
+        if self.decoration(id, Decoration::BuiltIn).is_none() {
+            let parts = self.varying(id, &pointer.of)?;
+            self.store(&pointer, &parts)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn fill_builtins(&mut self) -> Result<()> {
+        for global in &self.module.globals {
+            let id = global.result;
+            let builtin = self.decoration(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32);
+            let (Some(builtin), Some(pointer)) = (builtin, self.variables.get(&id)) else {
+                continue;
+            };
+            match self.builder.for_free(|| self.builtin(builtin)) {
+                Some(parts) => {
+                    self.store(pointer, &parts[..parts.len().min(pointer.of.count as usize)])?
+                }
+                None if matches!(builtin, BuiltIn::FragDepth | BuiltIn::SampleMask) => {}
+                None => {
+                    self.items.remove(&id);
+                    self.unusable
+                        .insert(id, Error::Unsupported(format!("the built-in {builtin:?}")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// With no vertex shader, an input is the pixel's place across the picture: (u, v, 0, 1).
+    fn varying(&mut self, id: Id, of: &Type) -> Result<Vec<Num<'a>>> {
+        let builder = self.builder;
+        let scalars: Vec<_> = of.leaves().into_iter().map(|(_, scalar)| scalar).collect();
+        let name = self.module.notes.name(id, None);
+        let last = name.rsplit('.').next().unwrap_or(name);
+        if let Some(words) = self.binder.constant(&[last.into(), name.into()], &scalars)? {
+            let words: Vec<_> =
+                words.into_iter().map(|word| builder.known(Source::Uniform(word))).collect();
+            return self.assemble(of, &words);
+        }
+        let mut parts = self.zeros(of)?;
+        let size = self.binder.picture_size();
+        let across = |axis| builder.builtin(Builtin::Pixel(axis)) / f64::from(size[axis]);
+        let place =
+            builder.for_free(|| [across(0), across(1), builder.float(0.0), builder.float(1.0)]);
+        for (index, part) in parts.iter_mut().enumerate().take(4) {
+            if scalars[index] == Scalar::F32 {
+                *part = place[index];
+            }
+        }
+        Ok(parts)
+    }
+
+    fn builtin(&self, which: BuiltIn) -> Option<Vec<Num<'a>>> {
+        let builder = self.builder;
+        let axes = |of: &dyn Fn(usize) -> Num<'a>| (0..3).map(of).collect();
+        let index = builder.builtin(Builtin::LocalIndex);
+        let width = builder.builtin(Builtin::WaveWidth);
+        let size = self.group_size;
+        let local = |axis: usize| {
+            index
+                .with_word(Alu::UDiv, size[..axis].iter().product())
+                .with_word(Alu::UMod, size[axis])
+        };
+        let group = |axis| builder.builtin(Builtin::Group(axis));
+        let (lane, zero) = (self.lane(), builder.word(0));
+        let next = lane.with_word(Alu::IAdd, 1);
+        Some(match which {
+            BuiltIn::FragCoord => {
+                let whole = self.module.entry.mode(ExecutionMode::PixelCenterInteger).is_some();
+                let along = |axis| builder.builtin(Builtin::Pixel(axis));
+                let pixel = |axis| if whole { along(axis) - 0.5 } else { along(axis) };
+                vec![pixel(0), pixel(1), builder.float(0.0), builder.float(1.0)]
+            }
+            BuiltIn::FrontFacing => vec![builder.word(!0)],
+            BuiltIn::HelperInvocation => builder.step(Op::IsHelper, &[], 1),
+            BuiltIn::SamplePosition => vec![builder.float(0.5); 2],
+            BuiltIn::SampleId | BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewIndex => {
+                vec![zero]
+            }
+            BuiltIn::LocalInvocationIndex => vec![index],
+            BuiltIn::LocalInvocationId => axes(&local),
+            BuiltIn::WorkgroupId => axes(&group),
+            BuiltIn::WorkgroupSize => axes(&|axis| builder.word(size[axis])),
+            BuiltIn::NumWorkgroups => axes(&|axis| builder.builtin(Builtin::GroupCount(axis))),
+            BuiltIn::GlobalInvocationId => axes(&|axis| {
+                group(axis).with_word(Alu::IMul, size[axis]).with(Alu::IAdd, local(axis))
+            }),
+            BuiltIn::SubgroupSize => vec![width],
+            BuiltIn::SubgroupLocalInvocationId => vec![lane],
+            BuiltIn::SubgroupId => vec![index.with(Alu::UDiv, width)],
+            BuiltIn::NumSubgroups => {
+                vec![
+                    width
+                        .with_word(Alu::IAdd, size.iter().product::<u32>() - 1)
+                        .with(Alu::UDiv, width),
+                ]
+            }
+            BuiltIn::SubgroupEqMask => self.lanes_between(lane, next),
+            BuiltIn::SubgroupLtMask => self.lanes_between(zero, lane),
+            BuiltIn::SubgroupLeMask => self.lanes_between(zero, next),
+            BuiltIn::SubgroupGtMask => self.lanes_between(next, width),
+            BuiltIn::SubgroupGeMask => self.lanes_between(lane, width),
+            _ => return None,
+        })
+    }
+
+    /// The output at the lowest location is the colour. The others only have to be computed.
+    pub(super) fn write_outputs(&mut self) -> Result<()> {
+        if self.module.stage() == Stage::Compute {
+            return Ok(());
+        }
+        self.outputs.sort_by_key(|(location, _)| *location);
+        let mut operands = [0.0, 0.0, 0.0, 1.0].map(|channel| self.builder.float(channel)).to_vec();
+        for (index, (location, pointer)) in self.outputs.iter().enumerate() {
+            let parts = self.load(pointer)?;
+            if index == 0 && *location != u32::MAX {
+                let is_float = pointer.of.scalar() == Some(Scalar::F32);
+                for (channel, &part) in operands.iter_mut().zip(&parts) {
+                    *channel = if is_float { part } else { part.half(0).map(Alu::SToF) / 255.0 };
+                }
+            }
+            operands.extend(parts);
+        }
+        self.builder.step(Op::Output, &operands, 0);
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! The two sides of each branch, and whether a select could replace it.
+
+use std::ops::Range;
+
+use profile::{Construct, Obstacle, Work};
+
+use super::graph::Graph;
+use crate::ir::{Choice, Code, Op, Space};
+use crate::module::Listing;
+use crate::program::{Branch, Side};
+
+pub(crate) fn describe(
+    code: &Code,
+    graph: &Graph,
+    listing: &Listing,
+    work: &[Work],
+    at: usize,
+) -> Option<Branch> {
+    let block = &code.blocks[at];
+    let instruction = *block.listed.last().filter(|_| block.exit.choice != Choice::Jump)?;
+    let construct = construct(code, graph, at, listing.line(instruction).unwrap_or_default());
+    let mut branch = Branch {
+        instruction: instruction as usize,
+        construct,
+        sides: Default::default(),
+        choices: 0,
+        obstacle: Some(Obstacle::Leaves),
+    };
+    if let Some((sides, merge)) = diamond(code, graph, at) {
+        let steps = code.blocks[at + 1..merge].iter().flat_map(|block| &block.steps);
+        branch.obstacle = steps
+            .filter_map(|step| obstacle(&step.op))
+            .min_by_key(|&obstacle| obstacle != Obstacle::SideEffect);
+        branch.choices = code.blocks[merge].phis.len();
+        branch.sides = sides.map(|blocks| Side {
+            has_loop: blocks.clone().any(|block| graph.loop_end[block].is_some()),
+            work: blocks.map(|block| (block, work[block])).collect(),
+        });
+    }
+    Some(branch)
+}
+
+/// Each side's blocks and the block where they meet, if nothing else enters or leaves them.
+fn diamond(code: &Code, graph: &Graph, at: usize) -> Option<([Range<usize>; 2], usize)> {
+    let exit = &code.blocks[at].exit;
+    let (Choice::Branch, &[yes, no]) = (&exit.choice, exit.targets.as_slice()) else { return None };
+    let merge = graph.post_dominator[at]?;
+    let (early, late) = (yes.min(no), yes.max(no));
+    let closed = |side: &Range<usize>| {
+        side.clone().all(|block| {
+            code.blocks[block].exit.targets.iter().all(|to| side.contains(to) || *to == merge)
+                && graph.predecessors[block].iter().all(|from| side.contains(from) || *from == at)
+        })
+    };
+    let mut sides = [early..late, late..merge];
+    if early != at + 1 || late > merge || !sides.iter().all(closed) {
+        return None;
+    }
+    sides.rotate_left(usize::from(yes > no));
+    Some((sides, merge))
+}
+
+fn obstacle(op: &Op) -> Option<Obstacle> {
+    match op {
+        Op::CheckIndex { .. } => Some(Obstacle::GuardedIndex),
+        Op::Demote => Some(Obstacle::Leaves),
+        Op::Clear(_) | Op::Store { space: Space::Private(_), .. } => None,
+        Op::Ballot | Op::Shuffle | Op::Reduce { .. } => Some(Obstacle::SideEffect),
+        _ => op.has_effect().then_some(Obstacle::SideEffect),
+    }
+}
+
+/// SPIR-V tells loops and switches apart. For the rest, the source line has to help.
+fn construct(code: &Code, graph: &Graph, at: usize, line: &str) -> Construct {
+    let exit = &code.blocks[at].exit;
+    if matches!(exit.choice, Choice::Switch(_)) {
+        return Construct::Switch;
+    }
+    let line = line.split("//").next().unwrap_or_default();
+    let has_word =
+        |word| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word);
+    if let Some(blocks) = graph.loops_around(at).next() {
+        let leaves =
+            |block: usize| code.blocks[block].exit.targets.iter().any(|to| !blocks.contains(to));
+        // naga writes a loop's condition as `if (condition) {} else { break; }`.
+        let breaks = |&to: &usize| code.blocks[to].listed.len() == 1 && leaves(to);
+        let is_first =
+            code.blocks[*blocks.start()..at].iter().all(|block| block.exit.choice == Choice::Jump);
+        let in_header = (has_word("for") || has_word("while")) && (is_first || !has_word("if"));
+        if leaves(at) || in_header && exit.targets.iter().any(breaks) {
+            return Construct::Loop;
+        }
+    }
+    // A short-circuit operator's own condition is one of the values that its sides choose between.
+    let merge = graph.post_dominator[at].map(|merge| &code.blocks[merge]);
+    let is_truth =
+        |value| Some(value) == exit.operand || matches!(code.constant(value), Some(0 | u32::MAX));
+    let negated =
+        code.blocks[at].steps.last().filter(|step| step.op == Op::Alu(crate::operations::Alu::Not));
+    let is_own = |value| is_truth(value) || negated.is_some_and(|step| step.operands[0] == value);
+    let yields_truth = merge.is_some_and(|merge| {
+        matches!(merge.phis.as_slice(), [phi] if phi.incoming.iter().any(|&(_, value)| is_own(value)))
+    });
+    match (line.contains("&&"), line.contains("||")) {
+        (_, true) if yields_truth && (negated.is_some() || !line.contains("&&")) => Construct::Or,
+        (true, _) if yields_truth => Construct::And,
+        _ if line.contains('?') && !has_word("if") => Construct::Ternary,
+        _ => Construct::If,
+    }
+}

@@ -1,0 +1,9 @@
+//! From lowered code to code on registers, and what can be told of its conditionals.
+
+pub(crate) mod allocate;
+pub(crate) mod branches;
+pub(crate) mod fuse;
+pub(crate) mod gates;
+pub(crate) mod graph;
+pub(crate) mod promote;
+pub(crate) mod simplify;
