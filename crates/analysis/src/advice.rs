@@ -271,7 +271,7 @@ fn how_lanes_split(line: &Line, lead: &Conditional) -> String {
 }
 
 /// Never rounds to 0% or 100% a share that is neither.
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     match 100.0 * share {
         own if 0.0 < own && own < 1.0 => "under 1%".to_owned(),
         own if 99.0 < own && own < 100.0 => "over 99%".to_owned(),

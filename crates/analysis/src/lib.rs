@@ -9,6 +9,7 @@ pub mod diff;
 mod lines;
 mod regroup;
 mod results;
+mod shader;
 mod source;
 mod study;
 mod totals;
@@ -77,7 +78,9 @@ impl<'a> Analysis<'a> {
         let independent = study.is_some_and(|own| !own.cooperates(counts.iter().map(|(at, _)| at)));
         LaunchFigures {
             totals,
-            estimated_cycles: study.map(|own| own.model.cycles(own.model.demand(counts.iter()))),
+            estimated_cycles: study
+                .map(|own| own.model.cycles(own.model.demand(counts.iter())))
+                .or_else(|| shader::estimated_cycles(self.profile, launch)),
             executed_if_regrouped: regroup::executed_if_regrouped(&totals, self.samples[index])
                 .filter(|_| independent),
         }
@@ -115,6 +118,8 @@ impl<'a> Analysis<'a> {
         };
         if let Some(study) = self.study(summary.kernel) {
             self.explain(study, &mut summary);
+        } else {
+            shader::explain(self.profile, &mut summary);
         }
         summary
     }

@@ -33,6 +33,12 @@ impl Output {
         self.view.check(input, self.output.as_deref())
     }
 
+    /// Whether the profile outlives the terminal report, as a file or a page.
+    #[cfg(feature = "shader")]
+    pub fn is_kept(&self) -> bool {
+        self.output.is_some() || self.view.html.is_some()
+    }
+
     /// Saves and shows the profile. One step's failure does not stop the others.
     pub fn present(&self, profile: &Profile, stream: Stream) -> Result<()> {
         let saved = self.output.as_deref().map_or(Ok(()), |path| save(profile, path));

@@ -24,7 +24,7 @@ pub use bind::{Input, Inputs, Value};
 pub use error::Error;
 pub use exec::{
     DEFAULT_MAX_STEPS, Fault, FaultKind, Launch, Observer, Outcome, Shape, Waiting, default_tile,
-    run,
+    pixel_in_tile, run,
 };
 pub use memory::Memory;
 pub use module::{Module, Stage};

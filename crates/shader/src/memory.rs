@@ -66,6 +66,10 @@ impl Memory {
         Some(bytes)
     }
 
+    pub fn has_canvas(&self) -> bool {
+        self.canvas.is_some()
+    }
+
     /// What a compute shader drew in its first writable image.
     pub fn canvas(&self) -> Option<Picture> {
         let image = &self.images[self.canvas?];

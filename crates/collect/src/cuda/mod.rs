@@ -8,7 +8,7 @@ mod plan;
 mod regroup;
 mod sampling;
 mod tally;
-mod trace;
+pub(crate) mod trace;
 mod watcher;
 
 use std::time::SystemTime;

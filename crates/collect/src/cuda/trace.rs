@@ -13,7 +13,7 @@ const KEPT: usize = 8;
 const KEPT_FROM_THE_START: usize = 2;
 
 #[derive(Default)]
-pub(super) struct Tracer {
+pub(crate) struct Tracer {
     steps: Vec<Step>,
     truncated: bool,
 }
@@ -25,7 +25,7 @@ impl Tracer {
     }
 
     #[inline(never)]
-    pub fn issue(&mut self, plan: &Plan, issue: &Issue) {
+    pub(super) fn issue(&mut self, plan: &Plan, issue: &Issue) {
         let run = &plan.runs[issue.run];
         for index in run.instructions() {
             let on = match plan.probed[index].guard {
@@ -37,7 +37,7 @@ impl Tracer {
         }
     }
 
-    fn push(&mut self, step: Step) {
+    pub fn push(&mut self, step: Step) {
         let full = self.steps.len() == MAX_STEPS;
         match self.steps.last_mut() {
             _ if self.truncated => {}

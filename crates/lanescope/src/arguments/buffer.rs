@@ -32,6 +32,11 @@ impl Buffer {
         Ok(Buffer { bytes: vec![0; size_of(&dtype, &shape)?], dtype, shape })
     }
 
+    #[cfg(feature = "shader")]
+    pub fn shape(&self) -> &[u64] {
+        &self.shape
+    }
+
     pub fn load(path: &Path) -> Result<Buffer> {
         Buffer::read(File::open(path).context("cannot read it")?)
     }

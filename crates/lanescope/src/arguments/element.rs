@@ -38,6 +38,19 @@ impl Element {
         }
     }
 
+    /// The number in `bytes`, which are of this type's size.
+    #[cfg(feature = "shader")]
+    pub fn decode(self, bytes: &[u8]) -> f64 {
+        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        match self {
+            Element::Bool | Element::Unsigned(_) => bits as f64,
+            Element::Signed(size) => ((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)) as f64,
+            Element::Float(2) => f16::from_bits(bits as u16).to_f64(),
+            Element::Float(4) => f32::from_bits(bits as u32).into(),
+            Element::Float(_) => f64::from_bits(bits),
+        }
+    }
+
     pub fn encode(self, text: &str) -> Result<Vec<u8>> {
         let text = text.trim();
         let bits =

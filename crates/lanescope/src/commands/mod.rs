@@ -8,6 +8,8 @@ mod doctor;
 mod kernel;
 mod report;
 mod run;
+#[cfg(feature = "shader")]
+mod shader;
 
 use std::process::ExitCode;
 
@@ -41,6 +43,9 @@ pub enum Command {
     Run(run::Args),
     /// Profile one kernel from a .cu file, PTX, a cubin or a SASS listing
     Kernel(kernel::Args),
+    /// Profile a fragment or compute shader: Shadertoy code, GLSL, HLSL, WGSL or SPIR-V
+    #[cfg(feature = "shader")]
+    Shader(shader::Args),
     /// Show a saved profile again: in the terminal, as a page or as a table
     Report(report::Args),
     /// Compare two profiles by kernel and conditional, or a simulated with a measured one
@@ -60,6 +65,8 @@ impl Command {
         match self {
             Command::Run(args) => run::run(args),
             Command::Kernel(args) => kernel::run(args),
+            #[cfg(feature = "shader")]
+            Command::Shader(args) => shader::run(args),
             Command::Report(args) => report::run(args),
             Command::Build(args) => build::run(args),
             Command::Diff(args) => diff::run(args),

@@ -27,7 +27,7 @@ pub(super) struct Worker<'a, O> {
 }
 
 /// Four lanes in a row are a quad of 2x2 pixels, and quads fill a tile row by row.
-pub(super) fn pixel_in_tile(lane: u32, [width, _]: [u32; 2]) -> [u32; 2] {
+pub fn pixel_in_tile(lane: u32, [width, _]: [u32; 2]) -> [u32; 2] {
     let (quad, across) = (lane / 4, width / 2);
     [quad % across * 2 + lane % 2, quad / across * 2 + lane / 2 % 2]
 }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub(crate) use executable::Executable;
 pub use fault::{Fault, FaultKind};
+pub use group::pixel_in_tile;
 
 use crate::memory::{Buffer, Memory};
 use crate::program::Program;

@@ -99,18 +99,18 @@ operations! {
     FMin [1, 0] (a: f32, b: f32) => a.min(b);
     FMax [1, 0] (a: f32, b: f32) => a.max(b);
     FClamp [1, 0] (x: f32, low: f32, high: f32) => x.max(low).min(high);
-    FMod [4, 1] (a: f32, b: f32) => a - b * (a / b).floor();
-    FRem [4, 1] (a: f32, b: f32) => a - b * (a / b).trunc();
+    FMod [4, 2] (a: f32, b: f32) => a - b * (a / b).floor();
+    FRem [4, 2] (a: f32, b: f32) => a - b * (a / b).trunc();
     Fma [1, 0] (a: f32, b: f32, c: f32) => a.mul_add(b, c);
     // These three round twice, like the two operations that they replace.
     MulAdd [1, 0] (a: f32, b: f32, c: f32) => a * b + c;
     MulSub [1, 0] (a: f32, b: f32, c: f32) => a * b - c;
     SubMul [1, 0] (a: f32, b: f32, c: f32) => c - a * b;
-    Floor [1, 0] (a: f32) => a.floor();
-    Ceil [1, 0] (a: f32) => a.ceil();
-    Trunc [1, 0] (a: f32) => a.trunc();
-    RoundEven [1, 0] (a: f32) => a.round_ties_even();
-    Fract [2, 0] (a: f32) => a - a.floor();
+    Floor [1, 1] (a: f32) => a.floor();
+    Ceil [1, 1] (a: f32) => a.ceil();
+    Trunc [1, 1] (a: f32) => a.trunc();
+    RoundEven [1, 1] (a: f32) => a.round_ties_even();
+    Fract [2, 1] (a: f32) => a - a.floor();
     FSign [2, 0] (a: f32) => if a > 0.0 { 1.0 } else if a < 0.0 { -1.0 } else { 0.0f32 };
     Step [1, 0] (edge: f32, x: f32) => if x >= edge { 1.0 } else { 0.0f32 };
     Mix [2, 0] (a: f32, b: f32, weight: f32) => a * (1.0 - weight) + b * weight;
