@@ -83,6 +83,17 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn any_nan(self, reals: &Lanes) -> bool {
+        // SAFETY: `self` proves the features, and both types are 128 bytes of plain numbers.
+        unsafe {
+            let [a, b, c, d] = transmute::<Lanes, [__m256; 4]>(*reals);
+            let (low, high) =
+                (_mm256_cmp_ps::<_CMP_UNORD_Q>(a, b), _mm256_cmp_ps::<_CMP_UNORD_Q>(c, d));
+            _mm256_movemask_ps(_mm256_or_ps(low, high)) != 0
+        }
+    }
+
+    #[inline(always)]
     unsafe fn gather<const N: usize>(self, span: Span, offsets: &Lanes, mask: Mask) -> [Lanes; N] {
         let mut words = [quarters(&Lanes::splat(0)); N];
         for quarter in 0..4 {

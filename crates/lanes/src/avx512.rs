@@ -81,6 +81,16 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn store(self, mask: Mask, value: &Lanes, into: &mut Lanes) {
+        // A load cannot take its value from a masked store that is still under way, so this writes
+        // whole vectors. The volatile read keeps the compiler from masking the store after all.
+        let old = std::ptr::from_ref(into).cast::<__m512i>();
+        // SAFETY: both halves lie within `into`, which is aligned for them.
+        let old = unsafe { whole(old.read_volatile(), old.add(1).read_volatile()) };
+        *into = self.select(mask, value, &old);
+    }
+
+    #[inline(always)]
     fn expand(self, mask: Mask) -> Lanes {
         // SAFETY: `self` proves the features.
         unsafe { whole(_mm512_movm_epi32(mask as u16), _mm512_movm_epi32((mask >> 16) as u16)) }
@@ -93,6 +103,13 @@ impl Simd for Avx512 {
         unsafe {
             _mm512_kunpackw(_mm512_movepi32_mask(high).into(), _mm512_movepi32_mask(low).into())
         }
+    }
+
+    #[inline(always)]
+    fn any_nan(self, reals: &Lanes) -> bool {
+        let [low, high] = halves(reals);
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_cmpunord_ps_mask(_mm512_castsi512_ps(low), _mm512_castsi512_ps(high)) != 0 }
     }
 
     #[inline(always)]

@@ -13,11 +13,13 @@ mod avx512;
 mod chain;
 mod path;
 mod portable;
+mod relay;
 mod simd;
 mod vector;
 
-pub use chain::{Chains, Entry, Step};
+pub use chain::{Chains, Entry, RelayStep, Step};
 pub use path::{Job, Path, PathError};
 pub use portable::Portable;
+pub use relay::{Relay, Source, Sources};
 pub use simd::{Simd, Span, next_to_store};
 pub use vector::{ALL, Lanes, Mask, WIDTH, first_lane, lanes_of, lowest_lanes};

@@ -19,6 +19,16 @@ pub trait Simd: Copy + 'static {
         Lanes::from_fn(|lane| chosen[lane] & on[lane] | other[lane] & !on[lane])
     }
 
+    /// Changes only the lanes of `mask`.
+    #[inline(always)]
+    fn store(self, mask: Mask, value: &Lanes, into: &mut Lanes) {
+        if mask == crate::ALL {
+            *into = *value;
+        } else {
+            *into = self.select(mask, value, into);
+        }
+    }
+
     /// All ones in the lanes of `mask`, and zero in the rest.
     #[inline(always)]
     fn expand(self, mask: Mask) -> Lanes {
@@ -42,6 +52,16 @@ pub trait Simd: Copy + 'static {
             #[inline(always)]
             |lane| if holds(lane) { !0 } else { 0 },
         ))
+    }
+
+    /// Whether any lane's bits are those of a NaN.
+    #[inline(always)]
+    fn any_nan(self, reals: &Lanes) -> bool {
+        let mut found = false;
+        for lane in 0..WIDTH {
+            found |= f32::from_bits(reals[lane]).is_nan();
+        }
+        found
     }
 
     /// `table[index % 32]` in each lane.

@@ -13,7 +13,7 @@ pub trait Observer: Send {
     fn start_warp(&mut self, place: WarpPlace, lanes: Mask) -> Self::Warp;
 
     /// The warp has issued one run. This is the hot path: mark it `#[inline(always)]`.
-    fn issue(&mut self, warp: &mut Self::Warp, issue: &Issue);
+    fn issue(&mut self, warp: &mut Self::Warp, issue: Issue);
 
     /// Not called for a warp that a fault cut short.
     fn finish_warp(&mut self, warp: Self::Warp);
@@ -39,6 +39,8 @@ pub struct WarpPlace {
 pub struct Issue<'a> {
     /// Index in [`crate::Program::runs`].
     pub run: usize,
+    /// How many instructions that is.
+    pub len: u32,
     pub active: Mask,
     /// The active lanes in which each of the run's probed predicates held.
     pub probes: &'a [Mask],
@@ -70,7 +72,7 @@ impl Observer for () {
     fn start_warp(&mut self, _: WarpPlace, _: Mask) {}
 
     #[inline(always)]
-    fn issue(&mut self, (): &mut (), _: &Issue) {}
+    fn issue(&mut self, (): &mut (), _: Issue) {}
 
     fn finish_warp(&mut self, (): ()) {}
 }

@@ -49,6 +49,8 @@ pub struct Run {
     pub(crate) first: u32,
     pub(crate) len: u32,
     pub(crate) control: Control,
+    /// The target and condition, if `control` is a plain branch or, as one never taken, nothing.
+    pub(crate) plain_branch: Option<(u32, Flag)>,
 }
 
 /// Where in [`crate::Issue::probes`] an instruction's predicates are.
@@ -92,7 +94,7 @@ impl Program {
             for range in code.runs_of(number) {
                 let (mut control, mut guard) = (Control::Next, Flag::TRUE);
                 for instruction in &section.instructions[range.clone()] {
-                    builder.instruction = probes.len() as u32;
+                    builder.start_instruction(probes.len() as u32);
                     let mut decoder = Decoder::new(instruction, &mut builder);
                     probes.push(probe(&mut decoder));
                     if Control::ends_run(instruction) {
@@ -102,11 +104,24 @@ impl Program {
                 }
                 let (steps, count) = builder.close_run();
                 let (first, len) = (base + range.start as u32, range.len() as u32);
-                runs.push(Run { steps, guard, probes: count, first, len, control });
+                let plain_branch = match control {
+                    Control::Branch { target, condition } => Some((target, condition)),
+                    Control::Next => Some((0, Flag::FALSE)),
+                    _ => None,
+                };
+                runs.push(Run { steps, guard, probes: count, first, len, control, plain_branch });
             }
             let (steps, first) = (builder.close_run().0, probes.len() as u32);
-            let control = Control::FellOff;
-            runs.push(Run { steps, guard: Flag::TRUE, probes: 0, first, len: 0, control });
+            let (control, plain_branch) = (Control::FellOff, None);
+            runs.push(Run {
+                steps,
+                guard: Flag::TRUE,
+                probes: 0,
+                first,
+                len: 0,
+                control,
+                plain_branch,
+            });
         }
         let Builder { chains, layout, contents, refusals, .. } = builder;
         Program { arch, path, code, runs, chains, layout, contents, sections, probes, refusals }

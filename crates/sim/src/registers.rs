@@ -38,7 +38,7 @@ impl File {
     /// Changes only the lanes of `mask`.
     #[inline(always)]
     pub fn write(&mut self, simd: impl Simd, slot: Slot, mask: Mask, value: &Lanes) {
-        self[slot] = simd.select(mask, value, &self[slot]);
+        simd.store(mask, value, &mut self[slot]);
     }
 }
 
@@ -73,6 +73,11 @@ impl MaskSlot {
     pub const ACTIVE: MaskSlot = MaskSlot(16);
     pub const FIRST_TEMPORARY: u8 = 17;
     pub const FIRST_PROBE: u8 = 32;
+
+    /// A probe is written once in a run.
+    pub fn is_probe(self) -> bool {
+        self.0 >= MaskSlot::FIRST_PROBE
+    }
 }
 
 /// Predicates, then the active lanes, then the probes of the current run.

@@ -42,13 +42,13 @@ impl Mapper {
     }
 
     #[inline(always)]
-    pub fn mark_probe(&mut self, probe: usize, cell: u32, split: bool) {
-        self.split[probe * self.words + cell as usize / 64] |= u64::from(split) << (cell % 64);
+    pub fn mark_probe(&mut self, probe: usize, cell: u32) {
+        self.split[probe * self.words + cell as usize / 64] |= 1 << (cell % 64);
     }
 
     #[inline(always)]
     pub fn mark_run(&mut self, run: usize, cell: u32) {
-        self.mark_probe(self.probes + run, cell, true);
+        self.mark_probe(self.probes + run, cell);
     }
 
     pub fn add_warp(&mut self, cell: u32, executed: u64, idle: u64, diverged: u64) {

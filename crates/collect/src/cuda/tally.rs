@@ -2,7 +2,7 @@
 
 use profile::{Counts, InstructionCounts};
 
-use super::plan::{Plan, RunPlan};
+use super::plan::{Plan, ProbePlan, RunPlan};
 
 /// One worker's counts.
 pub(super) struct Tally {
@@ -26,17 +26,27 @@ pub(super) struct RunTally {
     pub guard_split: u64,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct ProbeTally {
     pub lanes: u64,
     pub split: u64,
+    /// From the plan, to have it at hand.
+    pub guards: u32,
+    /// The cell of the grid map in which it last split.
+    pub marked_cell: u32,
 }
 
 impl Tally {
     pub fn new(plan: &Plan) -> Tally {
+        let probe = |plan: &ProbePlan| ProbeTally {
+            lanes: 0,
+            split: 0,
+            guards: plan.guards,
+            marked_cell: u32::MAX,
+        };
         Tally {
             runs: vec![RunTally::default(); plan.runs.len()],
-            probes: vec![ProbeTally::default(); plan.probes.len()],
+            probes: plan.probes.iter().map(probe).collect(),
             partial_warp_idle: 0,
         }
     }

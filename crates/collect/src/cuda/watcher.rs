@@ -25,7 +25,7 @@ pub(super) struct Watcher<'a> {
 pub(super) struct Warp {
     place: WarpPlace,
     idle: IdleLanes,
-    /// Its cell of the grid map. This and the next two are kept only while there is a map.
+    /// Its cell of the grid map. This and `diverged` are kept only while there is a map.
     cell: u32,
     predicated_off: u64,
     diverged: u64,
@@ -79,21 +79,25 @@ impl Observer for Watcher<'_> {
     }
 
     #[inline(always)]
-    fn issue(&mut self, warp: &mut Warp, issue: &Issue) {
-        let Issue { active, on, jumped, .. } = *issue;
-        let run = &self.plan.runs[issue.run];
+    fn issue(&mut self, warp: &mut Warp, issue: Issue) {
+        let Issue { active, on, jumped, .. } = issue;
         let threads = active.count_ones();
-        warp.idle.issue(active, run.len, &mut self.tally);
+        warp.idle.issue(active, issue.len, &mut self.tally);
 
-        for (probe, &holds) in (run.first_probe as usize..).zip(issue.probes) {
-            let (lanes, split) = (holds.count_ones(), (holds != 0) & (holds != active));
-            let tally = &mut self.tally.probes[probe];
-            tally.lanes += u64::from(lanes);
-            tally.split += u64::from(split);
-            if let Some(mapper) = &mut self.mapper {
-                warp.predicated_off +=
-                    u64::from(self.plan.probes[probe].guards * (threads - lanes));
-                mapper.mark_probe(probe, warp.cell, split);
+        if !issue.probes.is_empty() {
+            let first = self.plan.runs[issue.run].first_probe as usize;
+            let tallies = &mut self.tally.probes[first..][..issue.probes.len()];
+            for (probe, (tally, &holds)) in (first..).zip(tallies.iter_mut().zip(issue.probes)) {
+                let (lanes, split) = (holds.count_ones(), holds.wrapping_sub(1) < active - 1);
+                tally.lanes += u64::from(lanes);
+                tally.split += u64::from(split);
+                warp.predicated_off += u64::from(tally.guards * (threads - lanes));
+                // One test, which seldom passes, rather than one on `split`, which is erratic.
+                if u32::from(split) * (tally.marked_cell ^ warp.cell) != 0 {
+                    std::hint::cold_path();
+                    tally.marked_cell = warp.cell;
+                    self.mapper.iter_mut().for_each(|mapper| mapper.mark_probe(probe, warp.cell));
+                }
             }
         }
 
@@ -110,17 +114,18 @@ impl Observer for Watcher<'_> {
                 warp.diverged += 1;
                 mapper.mark_run(issue.run, warp.cell);
             }
-        } else if run.flow.is_none() && on != active {
+        } else if on != active && self.plan.runs[issue.run].flow.is_none() {
             tally.guard_split += u64::from(on != 0);
             warp.predicated_off += u64::from(threads - on.count_ones());
         }
 
         if let Some(sample) = &mut warp.sample {
+            std::hint::cold_path();
             if let Some(paths) = &mut sample.paths {
                 paths.issue(issue.run, active);
             }
             if let Some(tracer) = sample.tracer.as_mut().filter(|tracer| !tracer.is_full()) {
-                tracer.issue(self.plan, issue);
+                tracer.issue(self.plan, &Issue { ..issue });
             }
         }
     }

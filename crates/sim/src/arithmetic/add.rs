@@ -66,7 +66,7 @@ pub(super) fn sum(d: &mut Decoder, to: Word, mut terms: [Term; 3], carries: Carr
         ([carry, Flag::DISCARD], [Flag::FALSE, Flag::FALSE])
             if two_terms && let Some(plain) = (a, b).plain() =>
         {
-            d.map((to, carry), plain, |(a, b)| carrying_sum(a, b));
+            d.map_common((to, carry), plain, |(a, b)| carrying_sum(a, b));
         }
         ([once, twice], [p, q]) => {
             let [x, y, z] = terms.map(|term| term.mark.flip);
@@ -83,7 +83,7 @@ pub(super) fn sum(d: &mut Decoder, to: Word, mut terms: [Term; 3], carries: Carr
 
 /// `overflowing_add`, in a form that vectorises.
 #[inline(always)]
-fn carrying_sum(a: u32, b: u32) -> (u32, bool) {
+pub(super) fn carrying_sum(a: u32, b: u32) -> (u32, bool) {
     (a.wrapping_add(b), a.wrapping_add(b) < a)
 }
 
@@ -114,10 +114,10 @@ pub(super) fn lea(d: &mut Decoder) -> Decoded {
     let carries = carries.take_inputs(d)?;
     match ((a, b).plain(), carries.out, carries.into) {
         (Some(plain), ..) if !high_word && carries == Carries::NONE => {
-            d.map(to, plain, move |(a, b)| a.wrapping_shl(by).wrapping_add(b));
+            d.map_common(to, plain, move |(a, b)| a.wrapping_shl(by).wrapping_add(b));
         }
         (Some(plain), [carry, Flag::DISCARD], [Flag::FALSE, _]) if !high_word => {
-            d.map((to, carry), plain, move |(a, b)| carrying_sum(a.wrapping_shl(by), b));
+            d.map_common((to, carry), plain, move |(a, b)| carrying_sum(a.wrapping_shl(by), b));
         }
         (Some((a, b)), [Flag::DISCARD, _], [carry, Flag::FALSE])
             if high_word && !extend_sign && by > 0 =>

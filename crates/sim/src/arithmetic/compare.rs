@@ -3,6 +3,7 @@
 use lanes::Mask;
 
 use super::marks::{Real, Unmark};
+use super::steps::Verdict;
 use super::video::Integer;
 use super::{moves, single};
 use crate::decode::{Decoded, Decoder, Flag, Input, Word};
@@ -36,14 +37,16 @@ impl Relation {
     }
 
     /// Swaps the operands and negates the result as needed to use one of three steps.
-    fn test<I: Input<Value: PartialOrd>>(self, d: &mut Decoder, to: Flag, a: I, b: I) {
+    fn test<I: Input<Value: PartialOrd>>(self, d: &mut Decoder, to: Verdict, a: I, b: I) {
         let (to, orders) =
-            if self.0 & UNORDERED == 0 { (to, self.0) } else { (to.negated(), !self.0 & 7) };
+            if self.0 & UNORDERED == 0 { (to, self.0) } else { (to.of_opposite(), !self.0 & 7) };
         let inputs = if orders & GREATER == 0 { (a, b) } else { (b, a) };
         match orders {
-            LESS | GREATER => d.test(to, inputs, |(a, b)| a < b),
-            EQUAL => d.test(to, inputs, |(a, b)| a == b),
-            _ if [LESS, GREATER].contains(&(orders ^ EQUAL)) => d.test(to, inputs, |(a, b)| a <= b),
+            LESS | GREATER => d.test_common(to, inputs, |(a, b)| a < b),
+            EQUAL => d.test_common(to, inputs, |(a, b)| a == b),
+            _ if [LESS, GREATER].contains(&(orders ^ EQUAL)) => {
+                d.test_common(to, inputs, |(a, b)| a <= b)
+            }
             _ => d.test(to, (a, b), move |(a, b)| Relation(orders).holds(a, b)),
         }
     }
@@ -73,6 +76,21 @@ impl Join {
             Join::And => a & b,
             Join::Or => a | b,
             Join::Xor => a ^ b,
+        }
+    }
+
+    /// As `around`, for a comparison that is one test and can do the usual joins itself.
+    fn around_test(
+        self,
+        d: &mut Decoder,
+        outputs: [Flag; 2],
+        with: Flag,
+        compare: impl FnOnce(&mut Decoder, Verdict),
+    ) {
+        match (self, outputs) {
+            (Join::And, [to, Flag::DISCARD]) => compare(d, Verdict::and(to, with)),
+            (Join::Or, [to, Flag::DISCARD]) => compare(d, Verdict::or(to, with)),
+            _ => self.around(d, outputs, with, |d, to| compare(d, to.into())),
         }
     }
 
@@ -111,20 +129,28 @@ pub(super) fn isetp(d: &mut Decoder) -> Decoded {
     if bits == 64 {
         let (a, b, with) = (d.source_pair::<u64>()?, d.source_pair::<u64>()?, d.predicate()?);
         let lower = d.temporary_flag();
-        relation.test(d, lower, a.low(), b.low());
+        relation.test(d, lower.into(), a.low(), b.low());
         join.around(d, outputs, with, |d, to| {
             upper_words(d, relation, signed, to, (a.high(), b.high(), lower))
         });
         return Ok(());
     }
     let (a, b, with) = (d.source::<u32>()?, d.source::<u32>()?, d.predicate()?);
-    let lower = if d.modifier("EX") { Some(d.predicate()?) } else { None };
-    join.around(d, outputs, with, |d, to| match lower {
-        Some(lower) => upper_words(d, relation, signed, to, (a, b, lower)),
-        None if signed => relation.test(d, to, a.cast::<i32>(), b.cast()),
-        None => relation.test(d, to, a, b),
-    });
+    if d.modifier("EX") {
+        let lower = d.predicate()?;
+        join.around(d, outputs, with, |d, to| upper_words(d, relation, signed, to, (a, b, lower)));
+    } else {
+        join.around_test(d, outputs, with, |d, to| words(d, relation, signed, to, (a, b)));
+    }
     Ok(())
+}
+
+fn words(d: &mut Decoder, relation: Relation, signed: bool, to: Verdict, (a, b): (Word, Word)) {
+    if signed {
+        relation.test(d, to, a.cast::<i32>(), b.cast())
+    } else {
+        relation.test(d, to, a, b)
+    }
 }
 
 /// Where the upper words are equal, the comparison of the lower ones stands.
@@ -133,13 +159,18 @@ fn upper_words(
     relation: Relation,
     signed: bool,
     to: Flag,
-    inputs: (Word, Word, Flag),
+    (a, b, lower): (Word, Word, Flag),
 ) {
-    let bias = u32::from(signed) << 31;
-    let (if_less, if_greater) = (relation.holds(0, 1), relation.holds(1, 0));
-    d.test(to, inputs, move |(a, b, lower)| {
-        (a == b) & lower | (a ^ bias < b ^ bias) & if_less | (a ^ bias > b ^ bias) & if_greater
-    });
+    let equal = |d: &mut Decoder, to| Relation(EQUAL).test(d, to, a, b);
+    match relation.0 & (LESS | GREATER) {
+        0 => equal(d, Verdict::and(to, lower)),
+        strict @ (LESS | GREATER) => {
+            let tied = d.temporary_flag();
+            equal(d, Verdict::and(tied, lower));
+            words(d, Relation(strict), signed, Verdict::or(to, tied), (a, b));
+        }
+        _ => equal(d, Verdict::or(to, lower).of_opposite()),
+    }
 }
 
 pub(super) fn fsetp(d: &mut Decoder) -> Decoded {
@@ -164,7 +195,7 @@ fn compare_singles(d: &mut Decoder, outputs: [Flag; 2]) -> Decoded {
     if d.modifier("FTZ") && !d.known(b.word).is_some_and(|bits| f32::from_bits(bits).is_normal()) {
         [a, b] = [a, b].map(|real| Real::from(single::flushed(d, real)));
     }
-    join.around(d, outputs, with, |d, to| match (a, b).plain() {
+    join.around_test(d, outputs, with, |d, to| match (a, b).plain() {
         Some((a, b)) => relation.test(d, to, a, b),
         None => relation.test(d, to, a, b),
     });
@@ -188,7 +219,7 @@ pub(super) fn dsetp(d: &mut Decoder) -> Decoded {
         return Ok(());
     }
     let relation = Relation::take(d)?;
-    join.around(d, outputs, with, |d, to| {
+    join.around_test(d, outputs, with, |d, to| {
         d.test(to, (a, b), move |(a, b)| relation.holds(x.apply_to_double(a), y.apply_to_double(b)))
     });
     Ok(())

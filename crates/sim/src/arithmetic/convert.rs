@@ -163,6 +163,17 @@ impl ToInteger {
         if real.is_nan() { self.nan as u32 } else { low_bits(clamped) }
     }
 
+    /// As `word` when rounding toward zero, with no detour through doubles.
+    #[inline(always)]
+    fn truncated(self, bits: u32, [most_below, most_above]: [u32; 2]) -> u32 {
+        let (exponent, negative) = (bits >> 23 & 0xff, (bits as i32) < 0);
+        let whole = (bits << 8 | 1 << 31).unbounded_shr(158u32.wrapping_sub(exponent));
+        let size = if exponent > 158 { u32::MAX } else { whole };
+        let clamped =
+            if negative { size.min(most_below).wrapping_neg() } else { size.min(most_above) };
+        if f32::from_bits(bits).is_nan() { self.nan as u32 } else { clamped }
+    }
+
     fn pair(self, real: f64) -> u64 {
         match self.rounding.to_whole(real) {
             whole if whole.is_nan() => self.nan,
@@ -182,6 +193,12 @@ pub(super) fn f2i(d: &mut Decoder) -> Decoded {
     let (from, float) = Float::take(d, precision, flush)?;
     match precision {
         _ if integer.bits == 64 => d.map_singly(to, from, move |bits| how.pair(float.read(bits))),
+        SINGLE if how.rounding == Rounding::Zero => {
+            let limits = [-how.least as u32, how.greatest as u32];
+            d.map_after(to.low(), from.low(), move |bits| {
+                how.truncated(float.sign.apply(bits), limits)
+            })
+        }
         SINGLE => d.map(to.low(), from.low(), move |bits| how.word(float.read_single(bits).into())),
         None => d.map(to.low(), from, move |bits| how.word(float.read_double(bits))),
         _ => d.map_singly(to.low(), from, move |bits| how.word(float.read(bits))),
@@ -214,12 +231,28 @@ pub(super) fn i2f(d: &mut Decoder) -> Decoded {
         (SINGLE, Integer::U32, Rounding::Nearest) => {
             d.map(to.low(), from, |bits| (bits as f32).to_bits())
         }
+        (SINGLE, Integer::S32 | Integer::U32, _) => {
+            let sign = u32::from(integer.signed) << 31;
+            d.map_after(to.low(), from, move |bits| directed_single(bits, bits & sign, rounding))
+        }
         (Some(format), ..) => {
             d.map(to.low(), from, move |bits| format.encode(read(bits), rounding))
         }
         (None, ..) => d.map(to, from, move |bits| read(bits).to_bits()),
     }
     Ok(())
+}
+
+/// Every integer division starts with one of these.
+#[inline(always)]
+fn directed_single(bits: u32, sign: u32, rounding: Rounding) -> u32 {
+    let size = if sign != 0 { bits.wrapping_neg() } else { bits };
+    let (high, low) = ((size >> 8) as i32 as f32 * 256.0, (size & 0xff) as i32 as f32);
+    let nearest = high + low;
+    let lost = low - (nearest - high);
+    let (away, toward) = rounding.directions(sign != 0);
+    let step = u32::from(away & (lost > 0.0)).wrapping_sub((toward & (lost < 0.0)).into());
+    nearest.to_bits().wrapping_add(step) | sign
 }
 
 fn long_to_float(bits: u64, signed: bool, precision: Precision, rounding: Rounding) -> u64 {

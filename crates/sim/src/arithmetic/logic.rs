@@ -44,20 +44,24 @@ pub(super) fn lop3(d: &mut Decoder) -> Decoded {
 }
 
 pub(super) fn apply(d: &mut Decoder, to: Word, inputs: (Word, Word, Word), table: u8) {
+    let (a, b, _) = inputs;
     macro_rules! specialised {
         ($($common:literal)*) => {
             match table {
+                AND => d.map_common(to, (a, b), |(a, b)| a & b),
+                0xfc => d.map_common(to, (a, b), |(a, b)| a | b),
+                0x3c => d.map_common(to, (a, b), |(a, b)| a ^ b),
                 $($common => d.map(to, inputs, |(a, b, c)| look_up($common, a, b, c)),)*
                 _ => d.map(to, inputs, move |(a, b, c)| look_up(table, a, b, c)),
             }
         };
     }
     // The tables that compiled code uses most.
-    specialised!(0xc0 0xfc 0x3c 0x33 0x0c 0x30 0x96 0xf8 0x78 0xfe 0xb8 0xe2 0x80)
+    specialised!(0x33 0x0c 0x30 0x96 0xf8 0x78 0xfe 0xb8 0xe2 0x80)
 }
 
 pub(super) fn any_common_bit(d: &mut Decoder, to: Flag, a: Word, b: Word) {
-    d.test(to, (a, b), |(a, b)| a & b != 0);
+    d.test_common(to, (a, b), |(a, b)| a & b != 0);
 }
 
 pub(super) fn plop3(d: &mut Decoder) -> Decoded {

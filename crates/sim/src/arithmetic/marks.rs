@@ -1,10 +1,11 @@
 //! Sources with a mark on them: `-R0`, `|R0|`, `~R0` and `R0.H1`.
 
-use lanes::{Lanes, Simd};
+use lanes::{Lanes, Relay, Simd};
 use sass::Source;
 
 use super::refuse;
 use crate::decode::{Captured, Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
+use crate::registers::Slot;
 use crate::state::State;
 
 /// What a mark does to a word.
@@ -102,10 +103,15 @@ impl<M: Mark> From<Word> for Marked<M> {
 impl<M: Mark> Input for Marked<M> {
     type Value = M::Value;
     type Vectors = Lanes;
+    const SLOTS: usize = 1;
+
+    fn list_slots(self, slots: &mut Vec<Slot>) {
+        self.word.list_slots(slots);
+    }
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State) -> Lanes {
-        let raw = self.word.load(simd, state);
+    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Lanes {
+        let raw = self.word.load(simd, state, relay);
         Lanes::from_fn(
             #[inline(always)]
             |lane| self.mark.apply(raw[lane]),
@@ -183,8 +189,8 @@ impl<'a> Decoder<'a, '_> {
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
         match input.plain() {
-            Some(plain) => self.map(output, plain, function),
-            None => self.map(output, input, function),
+            Some(plain) => self.map_common(output, plain, function),
+            None => self.map_common(output, input, function),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Integer multiplication and dot products.
 
-use super::add::{Carries, sum};
+use super::add::{Carries, carrying_sum, sum};
 use super::marks::{Complement, Mark};
 use super::video::Integer;
-use crate::decode::{Decoded, Decoder, Flag, Pair};
+use crate::decode::{Decoded, Decoder, Flag, Pair, Word};
 
 pub(super) fn imad(d: &mut Decoder) -> Decoded {
     // The disassembler's names for what the operands show anyway.
@@ -44,8 +44,8 @@ fn wide(d: &mut Decoder, to: Pair, signed: bool) -> Decoded {
     let (a, b, (c, mark)) = (d.source::<u32>()?, d.source::<u32>()?, d.term_pair()?);
     let carries = carries.take_inputs(d)?;
     match (carries == Carries::NONE && mark == Complement::NONE, signed) {
-        (true, true) => d.map(to, (a, b, c), |(a, b, c)| product(a, b, true).wrapping_add(c)),
-        (true, false) => d.map(to, (a, b, c), |(a, b, c)| product(a, b, false).wrapping_add(c)),
+        (true, true) => plain_wide::<true>(d, to, (a, b, c)),
+        (true, false) => plain_wide::<false>(d, to, (a, b, c)),
         (false, _) => {
             let (outputs, carry): (_, Flag) = ((to, carries.out[0]), carries.into[0]);
             d.map(outputs, (a, b, c, carry), move |(a, b, c, carry)| {
@@ -57,6 +57,28 @@ fn wide(d: &mut Decoder, to: Pair, signed: bool) -> Decoded {
         }
     }
     Ok(())
+}
+
+/// Word by word, which spares the vectors a change of width.
+fn plain_wide<const SIGNED: bool>(d: &mut Decoder, to: Pair, (a, b, c): (Word, Word, Pair)) {
+    let (to, inputs) = ((to.low(), to.high()), (a, c.low(), c.high()));
+    let add = |(low, high): (u32, u32), c_low: u32, c_high: u32| {
+        let (low, carry) = carrying_sum(low, c_low);
+        (low, high.wrapping_add(c_high).wrapping_add(carry.into()))
+    };
+    // An index times the size of an element.
+    if let Some(size @ 2..0x8000_0000) = d.known(b).filter(|size| size.is_power_of_two()) {
+        let by = size.trailing_zeros();
+        return d.map_after(to, inputs, move |(a, c_low, c_high)| {
+            let back = by.wrapping_neg();
+            let high =
+                if SIGNED { (a as i32).wrapping_shr(back) as u32 } else { a.wrapping_shr(back) };
+            add((a.wrapping_shl(by), high), c_low, c_high)
+        });
+    }
+    d.map_after(to, (inputs, b), move |((a, c_low, c_high), b)| {
+        add((a.wrapping_mul(b), (product(a, b, SIGNED) >> 32) as u32), c_low, c_high)
+    });
 }
 
 #[inline(always)]

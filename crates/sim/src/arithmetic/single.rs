@@ -1,8 +1,12 @@
 //! Single-precision arithmetic.
 
+use lanes::{Lanes, Relay, Simd};
+
 use super::format::{Extreme, Format, Rounding, sticky_sum};
 use super::marks::{Real, Unmark};
-use crate::decode::{Decoded, Decoder, Flag, Word};
+use crate::decode::{Decoded, Decoder, Flag, Input, Output, Sink, Word};
+use crate::registers::Slot;
+use crate::state::State;
 
 const F32: Format = Format::F32;
 
@@ -10,6 +14,69 @@ const F32: Format = Format::F32;
 #[inline(always)]
 pub(super) fn result(real: f32) -> u32 {
     if real.is_nan() { F32.nan() } else { real.to_bits() }
+}
+
+/// A destination that applies [`result`] itself. It looks for NaN on the side, so that the next
+/// instruction need not wait for that.
+#[derive(Clone, Copy)]
+struct Computed(Word<f32>);
+
+impl Input for Computed {
+    type Value = f32;
+    type Vectors = Lanes;
+    const SLOTS: usize = 1;
+
+    fn list_slots(self, slots: &mut Vec<Slot>) {
+        self.0.list_slots(slots);
+    }
+
+    #[inline(always)]
+    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Lanes {
+        self.0.load(simd, state, relay)
+    }
+
+    #[inline(always)]
+    fn pick(vectors: &Lanes, lane: usize) -> f32 {
+        Word::pick(vectors, lane)
+    }
+
+    fn get(self, state: &State, lane: usize) -> f32 {
+        self.0.get(state, lane)
+    }
+}
+
+impl Output for Computed {
+    const EMPTY: Lanes = Word::<f32>::EMPTY;
+
+    #[inline(always)]
+    fn put(vectors: &mut Lanes, lane: usize, value: f32) {
+        Word::put(vectors, lane, value);
+    }
+
+    #[inline(always)]
+    fn store(
+        self,
+        simd: impl Simd,
+        state: &mut State,
+        relay: &mut Relay,
+        sink: Sink,
+        reals: &Lanes,
+    ) {
+        let mut reals = *reals;
+        if simd.any_nan(&reals) {
+            std::hint::cold_path();
+            let nans = simd.mask_where(
+                #[inline(always)]
+                |lane| f32::from_bits(reals[lane]).is_nan(),
+            );
+            reals = simd.select(nans, &Lanes::splat(F32.nan()), &reals);
+        }
+        self.0.store(simd, state, relay, sink, &reals);
+    }
+
+    fn set(self, state: &mut State, lane: usize, value: f32) {
+        self.0.cast().set(state, lane, result(value));
+    }
 }
 
 #[inline(always)]
@@ -78,7 +145,7 @@ pub(super) fn saturate(d: &mut Decoder, to: Word) {
 pub(super) fn fadd(d: &mut Decoder) -> Decoded {
     let (to, a, b) = (d.destination()?, d.real()?, d.real()?);
     match Mode::take(d) {
-        PLAIN => d.map_marked(to, (a, b), |(a, b)| result(a + b)),
+        PLAIN => d.map_marked(Computed(to.cast()), (a, b), |(a, b)| a + b),
         FLUSHING => d.map(to, (a, b), |(a, b)| result(flush(flush(a) + flush(b)))),
         mode => {
             let one = d.immediate(F32.one()).into();
@@ -100,7 +167,7 @@ pub(super) fn fmul(d: &mut Decoder) -> Decoded {
     ]);
     let (to, inputs) = (d.destination()?, (d.real()?, d.real()?));
     match (Mode::take(d), scale) {
-        (PLAIN, None) => d.map_marked(to, inputs, |(a, b)| result(a * b)),
+        (PLAIN, None) => d.map_marked(Computed(to.cast()), inputs, |(a, b)| a * b),
         (FLUSHING, None) => {
             let quick = |(a, b)| result(flush(flush(a) * flush(b)));
             d.map_checked(to, inputs, quick, is_least_normal, |inputs| {
@@ -119,7 +186,7 @@ pub(super) fn fmul(d: &mut Decoder) -> Decoded {
 pub(super) fn ffma(d: &mut Decoder) -> Decoded {
     let (to, inputs) = (d.destination()?, (d.real()?, d.real()?, d.real()?));
     match Mode::take(d) {
-        PLAIN => d.map_marked(to, inputs, |(a, b, c)| result(a.mul_add(b, c))),
+        PLAIN => d.map_marked(Computed(to.cast()), inputs, |(a, b, c)| a.mul_add(b, c)),
         FLUSHING => {
             let quick = |(a, b, c)| result(flush(flush(a).mul_add(flush(b), flush(c))));
             d.map_checked(to, inputs, quick, is_least_normal, |inputs| FLUSHING.fused(inputs));

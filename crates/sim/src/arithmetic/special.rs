@@ -11,6 +11,19 @@ use super::marks::Sign;
 use super::single;
 use crate::decode::{Captured, Decoded, Decoder};
 
+/// A function passed by name would be called through a shim, lane by lane.
+macro_rules! inlined {
+    ($shape:ident, $function:ident) => {
+        |d| {
+            $shape(
+                d,
+                #[inline(always)]
+                |real| $function(real),
+            )
+        }
+    };
+}
+
 pub(super) fn mufu(d: &mut Decoder) -> Decoded {
     let format = d.choice(&[("F16", Format::F16), ("BF16", Format::BF16)]);
     if d.modifier("TANH") {
@@ -21,17 +34,22 @@ pub(super) fn mufu(d: &mut Decoder) -> Decoded {
         return rounded(d, format, format == Format::BF16, f64::exp2);
     }
     let decode = d.required::<fn(&mut Decoder) -> Decoded>(&[
-        ("RCP", |d| on_single(d, reciprocal)),
-        ("RSQ", |d| on_single(d, reciprocal_root)),
-        ("SQRT", |d| on_single(d, root)),
-        ("EX2", |d| on_single(d, exponential)),
-        ("LG2", |d| on_single(d, logarithm)),
-        ("SIN", |d| on_single(d, sine)),
-        ("COS", |d| on_single(d, cosine)),
-        ("RCP64H", |d| on_upper_word(d, reciprocal)),
-        ("RSQ64H", |d| on_upper_word(d, reciprocal_root)),
+        ("RCP", single_reciprocal),
+        ("RSQ", inlined!(on_single, reciprocal_root)),
+        ("SQRT", inlined!(on_single, root)),
+        ("EX2", inlined!(on_single, exponential)),
+        ("LG2", inlined!(on_single, logarithm)),
+        ("SIN", inlined!(on_single, sine)),
+        ("COS", inlined!(on_single, cosine)),
+        ("RCP64H", inlined!(on_upper_word, reciprocal)),
+        ("RSQ64H", inlined!(on_upper_word, reciprocal_root)),
     ])?;
     decode(d)
+}
+
+#[inline(always)]
+fn truncated(real: f64) -> u32 {
+    Format::F32.flush(single::result(f64::from_bits(real.to_bits() & !0 << 29) as f32))
 }
 
 fn on_single(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decoded {
@@ -40,13 +58,37 @@ fn on_single(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decod
         to,
         from,
         #[inline(always)]
-        move |real| {
-            let truncated =
-                f64::from_bits(function(single::flush(real).into()).to_bits() & !0 << 29);
-            Format::F32.flush(single::result(truncated as f32))
-        },
+        move |real| truncated(function(single::flush(real).into())),
     );
     Ok(())
+}
+
+/// What `on_single` would make of `reciprocal`, in words alone: every division starts with it.
+fn single_reciprocal(d: &mut Decoder) -> Decoded {
+    let (to, from) = (d.destination::<u32>()?, d.real()?);
+    d.map_after(
+        to,
+        from,
+        #[inline(always)]
+        |real| reciprocal_bits(real.to_bits()),
+    );
+    Ok(())
+}
+
+#[inline(always)]
+fn reciprocal_bits(bits: u32) -> u32 {
+    let (exponent, segment, x) = ((bits >> 23 & 0xff) as i32, bits >> 16 & 0x7f, bits & 0xffff);
+    let coefficient = |index: u32| RECIPROCAL.coefficients[(3 * segment + index) as usize];
+    let falling = coefficient(1).unsigned_abs().wrapping_mul(x);
+    let rising = coefficient(2).wrapping_mul(square(x << 1) as i32).wrapping_add(RECIPROCAL.bias);
+    let sum = (rising.wrapping_sub(falling as i32 & 0xfff) >> 12)
+        .wrapping_add(coefficient(0))
+        .wrapping_sub((falling >> 12) as i32);
+    // The significand is at most 2, and its leading bit adds to the exponent.
+    let size = ((252 - exponent) << 23).wrapping_add(sum >> 3);
+    let finite = if size < 1 << 23 { 0 } else { size as u32 };
+    let size = if exponent == 0 { Format::F32.infinity() } else { finite };
+    if f32::from_bits(bits).is_nan() { Format::F32.nan() } else { size | bits & 1 << 31 }
 }
 
 /// From the upper word of a double to the upper word of another.
@@ -195,5 +237,19 @@ fn wave(turns: f64, quarters_ahead: u32) -> f64 {
         value
     } else {
         -value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reciprocal_in_words_is_the_one_in_doubles() {
+        let edges = (0..512).flat_map(|top| [0, 1, FRACTION].map(|fraction| top << 23 | fraction));
+        for bits in edges.chain((0..=u32::MAX).step_by(1021)) {
+            let expected = truncated(reciprocal(single::flush(f32::from_bits(bits)).into()));
+            assert_eq!(reciprocal_bits(bits), expected, "{bits:#x}");
+        }
     }
 }

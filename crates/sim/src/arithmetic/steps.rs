@@ -1,21 +1,48 @@
 //! Two shapes of step that only arithmetic needs.
 
-use lanes::{ALL, Mask, Simd, Step, WIDTH, lanes_of};
+use lanes::{ALL, Mask, Relay, RelayStep, Simd, Step, WIDTH, lanes_of};
 
-use crate::decode::{Captured, Decoder, Flag, Input, Output};
+use crate::decode::{Captured, Decoder, Flag, Input, Output, Sink};
 use crate::registers::MaskSlot;
 use crate::state::State;
 
 impl Decoder<'_, '_> {
-    /// Sets a predicate where `holds`. Unlike in `map`, `output` may be negated.
+    /// Sets a predicate by whether `holds`.
     pub(super) fn test<I: Input>(
         &mut self,
-        output: Flag,
+        verdict: impl Into<Verdict>,
         input: I,
         holds: impl Fn(I::Value) -> bool + Captured,
     ) {
-        let flip = if output == Flag::new(output.slot) { 0 } else { ALL };
-        self.push(Test { on: self.on(), output: output.slot, flip, input, holds });
+        self.push_test::<_, 0>(verdict.into(), input, holds);
+    }
+
+    /// What `map_common` is to `map`.
+    pub(super) fn test_common<I: Input>(
+        &mut self,
+        verdict: impl Into<Verdict>,
+        input: I,
+        holds: impl Fn(I::Value) -> bool + Captured,
+    ) {
+        self.push_test::<_, 2>(verdict.into(), input, holds);
+    }
+
+    fn push_test<I: Input, const RELAYED: usize>(
+        &mut self,
+        verdict: Verdict,
+        input: I,
+        holds: impl Fn(I::Value) -> bool + Captured,
+    ) {
+        self.push_relayed(Flag::new(verdict.output), input, move |Sink { on, .. }| Test::<
+            _,
+            _,
+            RELAYED,
+        > {
+            on,
+            verdict,
+            input,
+            holds,
+        });
     }
 
     /// Like `map` with `quick`, but if any lane's result is `doubtful`, all take `exact` instead.
@@ -31,24 +58,60 @@ impl Decoder<'_, '_> {
     }
 }
 
+/// The predicate that a test sets, and what becomes of its outcome on the way there.
 #[derive(Clone, Copy)]
-struct Test<I, F> {
-    on: MaskSlot,
+pub(super) struct Verdict {
     output: MaskSlot,
-    flip: Mask,
+    flip_outcome: Mask,
+    and: Flag,
+    flip_output: Mask,
+}
+
+impl From<Flag> for Verdict {
+    fn from(output: Flag) -> Verdict {
+        Verdict::and(output, Flag::TRUE)
+    }
+}
+
+impl Verdict {
+    pub fn and(output: Flag, with: Flag) -> Verdict {
+        let flip_output = if output == Flag::new(output.slot) { 0 } else { ALL };
+        Verdict { output: output.slot, flip_outcome: 0, and: with, flip_output }
+    }
+
+    pub fn or(output: Flag, with: Flag) -> Verdict {
+        Verdict::and(output.negated(), with.negated()).of_opposite()
+    }
+
+    /// The same verdict, from the opposite test.
+    pub fn of_opposite(self) -> Verdict {
+        Verdict { flip_outcome: !self.flip_outcome, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Test<I, F, const RELAYED: usize> {
+    on: MaskSlot,
+    verdict: Verdict,
     input: I,
     holds: F,
 }
 
-impl<I: Input, F: Fn(I::Value) -> bool + Captured> Step<State> for Test<I, F> {
+impl<I: Input, F: Fn(I::Value) -> bool + Captured, const RELAYED: usize> RelayStep<State>
+    for Test<I, F, RELAYED>
+{
+    const RELAYED: usize = RELAYED;
+
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
-        let inputs = self.input.load(simd, state);
+    fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
+        let inputs = self.input.load(simd, state, relay);
         let holds = simd.mask_where(
             #[inline(always)]
             |lane| (self.holds)(I::pick(&inputs, lane)),
         );
-        state.masks.write(self.output, state.masks[self.on], holds ^ self.flip);
+        let Verdict { output, flip_outcome, and, flip_output } = self.verdict;
+        let verdict = (holds ^ flip_outcome) & and.mask(state) ^ flip_output;
+        state.masks.write(output, state.masks[self.on], verdict);
         true
     }
 }
@@ -71,7 +134,8 @@ where
 {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
-        let inputs = self.input.load(simd, state);
+        let relay = &mut Relay::default();
+        let inputs = self.input.load(simd, state, relay);
         let mut results = O::EMPTY;
         for lane in 0..WIDTH {
             O::put(&mut results, lane, (self.quick)(I::pick(&inputs, lane)));
@@ -82,7 +146,7 @@ where
         );
         let on = state.masks[self.on];
         if doubts & on == 0 {
-            self.output.store(simd, state, on, &results);
+            self.output.store(simd, state, relay, Sink { on: self.on, stores: true }, &results);
         } else {
             singly(state, on, &self.output, &self.input, &self.exact);
         }

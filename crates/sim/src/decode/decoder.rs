@@ -1,10 +1,10 @@
 //! Reads one instruction's modifiers and operands, in order, and takes the steps that it becomes.
 
-use lanes::Step;
+use lanes::{RelayStep, Step};
 use sass::{Arch, Instruction, Opcode, Operand, Predicate};
 
 use super::shapes::Probe;
-use super::{Builder, Content, Flag, Word};
+use super::{Builder, Content, Flag, Input, Output, Sink, Word};
 use crate::registers::MaskSlot;
 use crate::state::State;
 
@@ -161,7 +161,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         let guarded = self.on;
         if condition != Flag::TRUE {
             let both = self.temporary_flag();
-            self.push(Probe { into: both.slot, within: guarded, flag: condition });
+            self.push_on_masks(Probe { into: both.slot, within: guarded, flag: condition });
             self.on = both.slot;
         }
         emit(self);
@@ -178,7 +178,25 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     pub fn push(&mut self, step: impl Step<State>) {
-        self.builder.chains.push(step);
+        self.builder.push(step);
+    }
+
+    /// For a step that touches no vector.
+    pub fn push_on_masks(&mut self, step: impl RelayStep<State>) {
+        self.builder.push_on_masks(step);
+    }
+
+    /// For a step that loads `input` and then stores `output`, and touches no other vector.
+    pub fn push_relayed<T: RelayStep<State>>(
+        &mut self,
+        output: impl Output,
+        input: impl Input,
+        step: impl FnOnce(Sink) -> T + 'static,
+    ) {
+        let (on, mut reads, mut results) = (self.on, Vec::new(), Vec::new());
+        input.list_slots(&mut reads);
+        output.list_slots(&mut results);
+        self.builder.push_relayed(on, (reads, results), move |stores| step(Sink { on, stores }));
     }
 
     /// A number for an instruction that addresses global memory, one more each time.

@@ -6,8 +6,9 @@ mod decoder;
 mod operands;
 mod shapes;
 mod sources;
+mod wiring;
 
 pub(crate) use builder::{Builder, Content};
 pub(crate) use decoder::{Decoded, Decoder, Refusal};
-pub(crate) use operands::{Flag, Input, Narrow, Output, Pair, Wide, Word};
+pub(crate) use operands::{Flag, Input, Narrow, Output, Pair, Sink, Word};
 pub(crate) use shapes::Captured;

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use lanes::{ALL, Lanes, Mask, Simd};
+use lanes::{ALL, Lanes, Mask, Relay, Simd};
 
 use crate::registers::{MaskSlot, Slot};
 use crate::state::State;
@@ -110,11 +110,24 @@ impl Flag {
 pub(crate) trait Input: Copy + Send + Sync + 'static {
     type Value;
     type Vectors;
+    /// How many vectors of the register file it is.
+    const SLOTS: usize;
 
-    fn load(self, simd: impl Simd, state: &State) -> Self::Vectors;
+    /// In the order in which they are loaded and stored.
+    fn list_slots(self, slots: &mut Vec<Slot>);
+    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Self::Vectors;
     fn pick(vectors: &Self::Vectors, lane: usize) -> Self::Value;
     /// One lane's value, without loading the rest.
     fn get(self, state: &State, lane: usize) -> Self::Value;
+}
+
+/// Where a step's results go.
+#[derive(Clone, Copy)]
+pub(crate) struct Sink {
+    /// The lanes that change.
+    pub on: MaskSlot,
+    /// False if its vectors go to the relay alone.
+    pub stores: bool,
 }
 
 /// Operands that a step writes.
@@ -122,7 +135,14 @@ pub(crate) trait Output: Input {
     const EMPTY: Self::Vectors;
 
     fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value);
-    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Self::Vectors);
+    fn store(
+        self,
+        simd: impl Simd,
+        state: &mut State,
+        relay: &mut Relay,
+        sink: Sink,
+        vectors: &Self::Vectors,
+    );
     fn set(self, state: &mut State, lane: usize, value: Self::Value);
 }
 
@@ -131,10 +151,15 @@ const ZEROS: Lanes = Lanes([0; lanes::WIDTH]);
 impl<T: Narrow> Input for Word<T> {
     type Value = T;
     type Vectors = Lanes;
+    const SLOTS: usize = 1;
+
+    fn list_slots(self, slots: &mut Vec<Slot>) {
+        slots.push(self.0);
+    }
 
     #[inline(always)]
-    fn load(self, _: impl Simd, state: &State) -> Lanes {
-        state.file[self.0]
+    fn load(self, _: impl Simd, state: &State, relay: &mut Relay) -> Lanes {
+        relay.operand(&state.file[self.0])
     }
 
     #[inline(always)]
@@ -157,8 +182,18 @@ impl<T: Narrow> Output for Word<T> {
     }
 
     #[inline(always)]
-    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Lanes) {
-        state.file.write(simd, self.0, mask, vectors);
+    fn store(
+        self,
+        simd: impl Simd,
+        state: &mut State,
+        relay: &mut Relay,
+        sink: Sink,
+        vectors: &Lanes,
+    ) {
+        relay.result(vectors);
+        if sink.stores {
+            state.file.write(simd, self.0, state.masks[sink.on], vectors);
+        }
     }
 
     #[inline(always)]
@@ -170,10 +205,15 @@ impl<T: Narrow> Output for Word<T> {
 impl<T: Wide> Input for Pair<T> {
     type Value = T;
     type Vectors = [Lanes; 2];
+    const SLOTS: usize = 2;
+
+    fn list_slots(self, slots: &mut Vec<Slot>) {
+        slots.extend([self.0, self.1]);
+    }
 
     #[inline(always)]
-    fn load(self, _: impl Simd, state: &State) -> [Lanes; 2] {
-        [state.file[self.0], state.file[self.1]]
+    fn load(self, _: impl Simd, state: &State, relay: &mut Relay) -> [Lanes; 2] {
+        [relay.operand(&state.file[self.0]), relay.operand(&state.file[self.1])]
     }
 
     #[inline(always)]
@@ -199,9 +239,16 @@ impl<T: Wide> Output for Pair<T> {
     }
 
     #[inline(always)]
-    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, [low, high]: &[Lanes; 2]) {
-        state.file.write(simd, self.0, mask, low);
-        state.file.write(simd, self.1, mask, high);
+    fn store(
+        self,
+        simd: impl Simd,
+        state: &mut State,
+        relay: &mut Relay,
+        sink: Sink,
+        [low, high]: &[Lanes; 2],
+    ) {
+        self.low().store(simd, state, relay, sink, low);
+        self.high().store(simd, state, relay, sink, high);
     }
 
     #[inline(always)]
@@ -214,9 +261,12 @@ impl<T: Wide> Output for Pair<T> {
 impl Input for Flag {
     type Value = bool;
     type Vectors = Lanes;
+    const SLOTS: usize = 0;
+
+    fn list_slots(self, _: &mut Vec<Slot>) {}
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State) -> Lanes {
+    fn load(self, simd: impl Simd, state: &State, _: &mut Relay) -> Lanes {
         simd.expand(self.mask(state))
     }
 
@@ -240,8 +290,8 @@ impl Output for Flag {
     }
 
     #[inline(always)]
-    fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Lanes) {
-        state.masks.write(self.slot, mask, simd.signs(vectors));
+    fn store(self, simd: impl Simd, state: &mut State, _: &mut Relay, sink: Sink, vectors: &Lanes) {
+        state.masks.write(self.slot, state.masks[sink.on], simd.signs(vectors));
     }
 
     #[inline(always)]
@@ -255,10 +305,15 @@ macro_rules! tuples {
         impl<$($part: Input),*> Input for ($($part,)*) {
             type Value = ($($part::Value,)*);
             type Vectors = ($($part::Vectors,)*);
+            const SLOTS: usize = 0 $(+ $part::SLOTS)*;
+
+            fn list_slots(self, slots: &mut Vec<Slot>) {
+                $(self.$at.list_slots(slots);)*
+            }
 
             #[inline(always)]
-            fn load(self, simd: impl Simd, state: &State) -> Self::Vectors {
-                ($(self.$at.load(simd, state),)*)
+            fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Self::Vectors {
+                ($(self.$at.load(simd, state, relay),)*)
             }
 
             #[inline(always)]
@@ -281,8 +336,8 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn store(self, simd: impl Simd, state: &mut State, mask: Mask, vectors: &Self::Vectors) {
-                $(self.$at.store(simd, state, mask, &vectors.$at);)*
+            fn store(self, simd: impl Simd, state: &mut State, relay: &mut Relay, sink: Sink, vectors: &Self::Vectors) {
+                $(self.$at.store(simd, state, relay, sink, &vectors.$at);)*
             }
 
             #[inline(always)]

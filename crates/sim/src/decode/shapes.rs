@@ -1,8 +1,8 @@
 //! The shapes of step that join a scalar function to its operands.
 
-use lanes::{Lanes, Mask, Simd, Step, WIDTH, lanes_of};
+use lanes::{Lanes, Mask, Relay, RelayStep, Simd, Step, WIDTH, lanes_of};
 
-use super::{Decoder, Flag, Input, Output, Word};
+use super::{Decoder, Flag, Input, Output, Sink, Word};
 use crate::fault::Trap;
 use crate::registers::MaskSlot;
 use crate::state::State;
@@ -21,7 +21,43 @@ impl Decoder<'_, '_> {
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push(Map { on: self.on(), output, input, function });
+        self.push_relayed(output, input, move |sink| Map::<_, _, _, 0> {
+            sink,
+            output,
+            input,
+            function,
+        });
+    }
+
+    /// As `map`, for the forms that most of any program is made of: it is compiled again for each
+    /// way in which its inputs can come from the relay.
+    pub fn map_common<O: Output, I: Input>(
+        &mut self,
+        output: O,
+        input: I,
+        function: impl Fn(I::Value) -> O::Value + Captured,
+    ) {
+        self.push_relayed(output, input, move |sink| Map::<_, _, _, 3> {
+            sink,
+            output,
+            input,
+            function,
+        });
+    }
+
+    /// As `map_common`, but only the first input can come from the relay.
+    pub fn map_after<O: Output, I: Input>(
+        &mut self,
+        output: O,
+        input: I,
+        function: impl Fn(I::Value) -> O::Value + Captured,
+    ) {
+        self.push_relayed(output, input, move |sink| Map::<_, _, _, 1> {
+            sink,
+            output,
+            input,
+            function,
+        });
     }
 
     /// Calls `function` lane by lane. For rare or branchy forms: it costs next to no compile time.
@@ -46,13 +82,13 @@ impl Decoder<'_, '_> {
         inputs: [Flag; I],
         function: impl Fn([Mask; I]) -> [Mask; O] + Captured,
     ) {
-        self.push(MapMasks { on: self.on(), outputs, inputs, function });
+        self.push_on_masks(MapMasks { on: self.on(), outputs, inputs, function });
     }
 
     pub fn copy(&mut self, into: Word, from: Word) {
         // Debug builds are full of `MOV R0, R0`.
         if into != from {
-            self.map(into, from, |bits| bits);
+            self.map_common(into, from, |bits| bits);
         }
     }
 
@@ -71,24 +107,28 @@ impl Decoder<'_, '_> {
 }
 
 #[derive(Clone, Copy)]
-struct Map<O, I, F> {
-    on: MaskSlot,
+struct Map<O, I, F, const RELAYED: usize> {
+    sink: Sink,
     output: O,
     input: I,
     function: F,
 }
 
-impl<O: Output, I: Input, F: Fn(I::Value) -> O::Value + Captured> Step<State> for Map<O, I, F> {
+impl<O: Output, I: Input, F: Fn(I::Value) -> O::Value + Captured, const RELAYED: usize>
+    RelayStep<State> for Map<O, I, F, RELAYED>
+{
+    const RELAYED: usize = if I::SLOTS < RELAYED { I::SLOTS } else { RELAYED };
+
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
-        let inputs = self.input.load(simd, state);
+    fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
+        let inputs = self.input.load(simd, state, relay);
         let mut results = O::EMPTY;
         let mut lane = 0;
         while lane < WIDTH {
             O::put(&mut results, lane, (self.function)(I::pick(&inputs, lane)));
             lane += 1;
         }
-        self.output.store(simd, state, state.masks[self.on], &results);
+        self.output.store(simd, state, relay, self.sink, &results);
         true
     }
 }
@@ -101,11 +141,11 @@ struct MapMasks<const I: usize, const O: usize, F> {
     function: F,
 }
 
-impl<const I: usize, const O: usize, F: Fn([Mask; I]) -> [Mask; O] + Captured> Step<State>
+impl<const I: usize, const O: usize, F: Fn([Mask; I]) -> [Mask; O] + Captured> RelayStep<State>
     for MapMasks<I, O, F>
 {
     #[inline(always)]
-    fn run<S: Simd>(&self, _: S, state: &mut State) -> bool {
+    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
         let results = (self.function)(self.inputs.map(|input| input.mask(state)));
         for (output, result) in self.outputs.iter().zip(results) {
             state.masks.write(output.slot, state.masks[self.on], result);
@@ -166,9 +206,9 @@ pub(super) struct Probe {
     pub flag: Flag,
 }
 
-impl Step<State> for Probe {
+impl RelayStep<State> for Probe {
     #[inline(always)]
-    fn run<S: Simd>(&self, _: S, state: &mut State) -> bool {
+    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
         state.masks[self.into] = state.masks[self.within] & self.flag.mask(state);
         true
     }

@@ -6,7 +6,8 @@ use lanes::{Lanes, lanes_of, lowest_lanes};
 
 use super::barrier::{BARRIERS, BlockBarrier};
 use super::grid::Grid;
-use super::warp::{Pause, Turn, Warp};
+use super::turn::Turn;
+use super::warp::{Pause, Warp};
 use crate::fault::Trap;
 use crate::launch::coordinates;
 use crate::memory::SharedMemory;

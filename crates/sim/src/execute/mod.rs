@@ -5,6 +5,8 @@ mod block;
 mod call;
 mod convergence;
 mod grid;
+mod steer;
+mod turn;
 mod warp;
 mod worker;
 

@@ -1,6 +1,6 @@
 //! Decodes branches, calls, convergence and barriers. `execute` carries them out.
 
-use lanes::{ALL, Simd, Step, first_lane, lanes_of};
+use lanes::{ALL, Relay, RelayStep, Simd, first_lane, lanes_of};
 use sass::{Instruction, Opcode::*, Operand, Register, Value};
 
 use super::{Callee, Code};
@@ -291,9 +291,9 @@ pub(super) struct Expect {
     pub barrier: u8,
 }
 
-impl Step<State> for Expect {
+impl RelayStep<State> for Expect {
     #[inline(always)]
-    fn run<S: Simd>(&self, _: S, state: &mut State) -> bool {
+    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
         state.joins[usize::from(self.barrier) % 16] |= state.masks[self.on];
         true
     }
@@ -303,7 +303,7 @@ pub(super) fn expect_lanes(d: &mut Decoder) -> Decoded {
     d.hints(&["RECONVERGENT", "RELIABLE"]);
     let barrier = convergence_barrier(d)?;
     d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
-    d.push(Expect { on: d.on(), barrier });
+    d.push_on_masks(Expect { on: d.on(), barrier });
     Ok(())
 }
 

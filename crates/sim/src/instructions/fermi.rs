@@ -73,7 +73,7 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
     };
     if instruction.opcode == Opcode::SSY {
         d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
-        d.push(Expect { on: d.on(), barrier: barrier(open.len() + 1)? });
+        d.push_on_masks(Expect { on: d.on(), barrier: barrier(open.len() + 1)? });
         return Ok(Control::Next);
     }
     let joins = d.modifier("S");
