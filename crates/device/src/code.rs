@@ -12,7 +12,11 @@ use crate::{Error, Result, services};
 pub fn demangle(symbol: &str) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    parsed.and_then(|it| it.demangle(&options).ok()).unwrap_or_else(|| symbol.to_owned())
+    let name = parsed.and_then(|it| it.demangle(&options).ok());
+    // Numba's tags are hashes of its settings, longer than the rest of the name.
+    let mut parts = name.as_deref().unwrap_or(symbol).split("[abi:");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |name, tagged| name + tagged.split_once(']').map_or(tagged, |it| it.1))
 }
 
 /// Disassembles a kernel: its own section, then those of the functions that it may call.
@@ -61,4 +65,16 @@ fn name_in(operand: &Operand) -> Option<&str> {
 fn is_indirect_call(instruction: &Instruction) -> bool {
     instruction.opcode == Opcode::CALL
         && instruction.operands.iter().any(|operand| matches!(operand, Operand::Value(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_read_as_in_the_source() {
+        assert_eq!(demangle("_Z4scanILi128EEvPKj"), "scan<128>(unsigned int const*)");
+        assert_eq!(demangle("_ZN8__main__4stepB2v1B3cw5Ei"), "__main__::step(int)");
+        assert_eq!(demangle("f"), "f");
+    }
 }

@@ -4,6 +4,8 @@ mod sandbox;
 
 mod comparing;
 mod fates;
+mod cuda_api;
+mod faults;
 mod gpu;
 mod kernel;
 mod manual;

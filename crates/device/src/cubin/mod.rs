@@ -1,6 +1,8 @@
 //! What a cubin holds besides its code, which only nvdisasm reads.
 
 mod info;
+#[cfg(test)]
+mod tests;
 
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym, SymbolTable};

@@ -1,0 +1,156 @@
+//! The CUDA APIs, through programs in `cuda/` whose output was recorded on a GPU.
+
+use std::fs;
+use std::process::Command;
+
+use crate::sandbox::{Outcome, Sandbox, project_file, python_environment, toolchain};
+
+fn source(name: &str) -> String {
+    project_file(&format!("crates/lanescope/tests/cuda/{name}"))
+}
+
+#[track_caller]
+fn assert_prints_as_recorded(outcome: &Outcome, name: &str) {
+    let recorded = fs::read_to_string(source(&format!("{name}.txt"))).unwrap();
+    for (line, expected) in outcome.stdout.lines().zip(recorded.lines()) {
+        assert_eq!(line, expected, "\n{}", outcome.stderr);
+    }
+    assert_eq!(outcome.stdout, recorded, "\n{}", outcome.stderr);
+}
+
+#[track_caller]
+fn runs_as_on_a_gpu(name: &str, nvcc_flags: &[&str]) -> Outcome {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["run"]);
+    command.args(nvcc_flags.iter().map(|flag| format!("--nvcc-flag={flag}")));
+    let outcome = Outcome::of(command.arg(source(&format!("{name}.cu"))));
+    assert_prints_as_recorded(&outcome, name);
+    outcome.succeeds()
+}
+
+#[test]
+fn memory_of_every_kind() {
+    runs_as_on_a_gpu("memory", &[]);
+}
+
+#[test]
+fn launches_attributes_and_occupancy() {
+    runs_as_on_a_gpu("launches", &[])
+        .says("bounded() was not launched: the block has 129 threads, and the kernel's launch");
+}
+
+#[test]
+fn streams_events_and_graphs() {
+    runs_as_on_a_gpu("graphs", &[]);
+}
+
+#[test]
+fn textures_and_surfaces() {
+    runs_as_on_a_gpu("textures", &[]);
+}
+
+#[test]
+fn the_driver_api_beside_the_runtime() {
+    runs_as_on_a_gpu("driver", &["-lcuda"]);
+}
+
+#[test]
+fn printf_the_heap_and_virtual_calls() {
+    runs_as_on_a_gpu("device_code", &[]);
+}
+
+#[test]
+fn device_code_built_for_debugging() {
+    runs_as_on_a_gpu("device_code", &["-G", "--default-stream=per-thread"]);
+}
+
+#[test]
+fn relocatable_device_code_that_has_only_ptx_for_this_gpu() {
+    runs_as_on_a_gpu("device_code", &["-rdc=true", "-arch=sm_75"]);
+}
+
+#[test]
+fn kernels_call_into_another_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("odd.cu", "__constant__ int step = 3;\n__device__ int odd(int x) { return step * x; }");
+    let main = r#"
+        #include <cstdio>
+        extern __device__ int odd(int);
+        __global__ void walk() { printf("%d ", threadIdx.x % 2 ? odd(threadIdx.x) : 0); }
+        int main() { walk<<<1, 4>>>(); return cudaDeviceSynchronize(); }"#;
+    sandbox.write("main.cu", main);
+    let run = ["run", "-o", "p.json", "--nvcc-flag=-rdc=true", "--nvcc-flag=odd.cu", "main.cu"];
+    sandbox.lanescope(&run).succeeds().prints("0 3 0 9 ");
+    assert!(sandbox.column("p.json", "instructions", "file").iter().any(|it| it.ends_with("odd.cu")));
+}
+
+#[test]
+fn cuda_12_gets_its_own_structures_and_arguments() {
+    let sandbox = Sandbox::new();
+    let program = r#"
+        #include <cuda_runtime_api.h>
+        #include <stdio.h>
+        int main() {
+          struct cudaDeviceProp is;
+          cudaGraph_t graph;
+          cudaGraphNode_t nodes[2];
+          size_t edges;
+          int version;
+          cudaGetDeviceProperties(&is, 0), cudaRuntimeGetVersion(&version), cudaGraphCreate(&graph, 0);
+          for (int i = 0; i < 2; i++) cudaGraphAddEmptyNode(nodes + i, graph, 0, 0);
+          cudaGraphAddDependencies(graph, nodes, nodes + 1, 1), cudaGraphGetEdges(graph, 0, 0, &edges);
+          printf("%d %d %d %zu %d %zu\n", version / 1000, is.clockRate, is.multiProcessorCount,
+                 is.sharedMemPerBlockOptin, is.clusterLaunch, edges);
+          return cudaGetLastError();
+        }"#;
+    sandbox.write("a.c", program);
+    let python = python_environment(&["nvidia-cuda-runtime-cu12==12.6.77"]);
+    let build = r#"cuda=$(echo "$0"/../lib/python*/site-packages/nvidia/cuda_runtime)
+        cc a.c -I"$cuda/include" -I"$1/include" "$cuda/lib/libcudart.so.12""#;
+    let mut shell = Command::new("sh");
+    shell.current_dir(sandbox.path("")).args(["-c", build]).arg(python).arg(toolchain().root());
+    Outcome::of(&mut shell).succeeds();
+    sandbox.lanescope(&["run", "./a.out"]).succeeds().prints("12 1980000 132 232448 1 1\n");
+}
+
+#[test]
+fn host_threads_and_forked_children_share_one_profile() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.lanescope(&["run", "-o", "p.json", &source("threads.cu")]).succeeds();
+    assert_eq!(run.stdout, "early child: 200\nparent: 200\nlate child: cudaErrorInitializationError\n");
+    assert_eq!(sandbox.table("p.json", "launches").len(), 400);
+}
+
+#[test]
+fn what_is_not_supported_is_named_and_fails_the_run() {
+    let sandbox = Sandbox::new();
+    let program = source("unsupported.cu");
+    let run = |case| sandbox.lanescope(&["run", "--nvcc-flag=-rdc=true", &program, case]);
+    for (case, message) in [
+        ("call", "the program calls cudaIpcGetMemHandle, which lanescope does not support"),
+        ("clusters", "lanescope does not support clusters of blocks"),
+        ("nested", "lanescope does not simulate dynamic parallelism"),
+    ] {
+        run(case).exits_with(1).prints("cudaErrorNotSupported").says(message);
+    }
+}
+
+#[test]
+fn a_closed_library_is_named_as_the_obstacle() {
+    let sandbox = Sandbox::new();
+    sandbox.write("blas.c", "int cuGetExportTable(); int create() { return !cuGetExportTable(0, 0); }");
+    sandbox.write("a.c", "int create(); int main() { return create(); }");
+    let build = "cc -shared -fPIC blas.c -o libcublas.so.13 && \
+                 cc a.c ./libcublas.so.13 -Wl,--allow-shlib-undefined";
+    Outcome::of(Command::new("sh").current_dir(sandbox.path("")).args(["-c", build])).succeeds();
+    sandbox.lanescope(&["run", "./a.out"]).exits_with(1).says("the program uses cuBLAS");
+}
+
+#[test]
+fn numba_runs_unchanged_with_its_own_lines() {
+    let sandbox = Sandbox::new();
+    let python = python_environment(&["numba-cuda[cu13]==0.30.4", "cuda-toolkit==13.0.3", "numpy<2.5"]);
+    let (python, script) = (python.join("python"), project_file("corpus/with_numba.py"));
+    let run = sandbox.lanescope(&["run", "-o", "p.json", python.to_str().unwrap(), &script]);
+    run.succeeds().prints("happy_steps 8461").says("while n > 0:");
+}
