@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::capture::Capture;
 use crate::error::{Error, Result, Status, require};
-use crate::ffi::{Out, host};
+use crate::ffi::Out;
 use crate::state::{Handle, context, faulty_context};
 use crate::work::{Work, submit};
 
@@ -89,7 +89,7 @@ export!(
 
     #[names(cudaEventSynchronize, cudaEventQuery, cuEventSynchronize, cuEventQuery)]
     fn synchronize(event: Handle) -> Status {
-        host::print(&faulty_context()?.device.take_output());
+        faulty_context()?.print_output();
         match context()?.objects.events.get(event)?.last {
             Record::InCapture(_) => Err(Error::CAPTURED_EVENT),
             _ => Ok(()),

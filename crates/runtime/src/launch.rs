@@ -165,7 +165,7 @@ impl Context {
             }
         }
         if self.device.wants_to_stop() {
-            host::print(&self.device.take_output());
+            self.print_output();
             host::end_process(0);
         }
     }

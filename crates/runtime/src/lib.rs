@@ -12,6 +12,7 @@ mod ffi;
 mod arrays;
 mod capture;
 mod contexts;
+mod devices;
 mod entry_points;
 mod error;
 mod events;

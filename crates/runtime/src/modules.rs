@@ -9,7 +9,7 @@ use profile::Severity;
 
 use crate::error::{Error, Result, Status};
 use crate::ffi::entry::Call;
-use crate::ffi::{Bytes, List, Out, Text, host};
+use crate::ffi::{Bytes, List, Out, Text};
 use crate::functions::Function;
 use crate::registration::has_managed_variables;
 use crate::state::{Context, Handle, context, faulty_context};
@@ -160,7 +160,7 @@ export!(
     #[names(cuModuleUnload, cuLibraryUnload, cudaLibraryUnload)]
     fn unload(module: Handle) -> Status {
         let mut context = faulty_context()?;
-        host::print(&context.device.take_output());
+        context.print_output();
         context.unload_module(module)
     }
 

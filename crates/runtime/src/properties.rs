@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::contexts::check_ordinal;
+use crate::devices::check_ordinal;
 use crate::error::{Error, Status};
 use crate::ffi::entry::Call;
 use crate::ffi::{List, Out, host};

@@ -16,7 +16,7 @@ use crate::ffi::host;
 use crate::functions::Function;
 use crate::graphs::Graphs;
 use crate::linker::Link;
-use crate::memory::{Allocations, Pool};
+use crate::memory::{Allocations, Pool, VirtualMemory};
 use crate::modules::Module;
 use crate::streams::Stream;
 use crate::textures::View;
@@ -69,6 +69,7 @@ pub struct Context {
     pub device: Device,
     pub modules: Table<Module>,
     pub functions: Table<Function>,
+    pub virtual_memory: VirtualMemory,
     pub objects: Objects,
 }
 
@@ -106,8 +107,8 @@ static CONTEXT: LazyLock<Mutex<Context>> = LazyLock::new(|| {
     }
     host::run_in_forked_children(note_fork);
     let device = Device::new(settings()).unwrap_or_else(|error| give_up(&error));
-    let (modules, functions, objects) = Default::default();
-    Mutex::new(Context { device, modules, functions, objects })
+    let (modules, functions, virtual_memory, objects) = Default::default();
+    Mutex::new(Context { device, modules, functions, virtual_memory, objects })
 });
 
 fn settings() -> &'static Settings {
@@ -142,11 +143,10 @@ pub fn context() -> Result<Guard> {
     context.objects.fault.map_or(Ok(context), Err)
 }
 
-/// The context, for a call that waits for `stream`, or for the whole device. What kernels have
-/// printed appears now.
+/// The context, for a call that waits for `stream`, or for the whole device.
 pub fn synchronized_context(stream: Option<Handle>) -> Result<Guard> {
     let mut context = faulty_context()?;
-    host::print(&context.device.take_output());
+    context.print_output();
     context.objects.fault.map_or(Ok(()), Err)?;
     streams::check_can_wait(&mut context.objects, stream)?;
     Ok(context)
@@ -160,6 +160,11 @@ pub fn notify(severity: Severity, message: String) {
 }
 
 impl Context {
+    /// Shows what kernels have printed, as a GPU does whenever the program waits for it.
+    pub fn print_output(&mut self) {
+        host::print(&self.device.take_output());
+    }
+
     pub fn notify(&mut self, severity: Severity, message: String) {
         self.device.notify(severity, message).unwrap_or_else(|error| give_up(&error));
     }

@@ -6,7 +6,7 @@ use crate::capture::Capture;
 use crate::contexts;
 use crate::error::{Error, Result, Status, require};
 use crate::ffi::entry::Call;
-use crate::ffi::{Out, host};
+use crate::ffi::Out;
 use crate::state::{Handle, Objects, context, faulty_context, synchronized_context};
 use crate::work::{HostCall, Work, submit};
 
@@ -148,7 +148,7 @@ export!(
         let callback = callback.ok_or(Error::INVALID_VALUE)?;
         let mut context = faulty_context()?;
         check_can_wait(&mut context.objects, Some(stream))?;
-        host::print(&context.device.take_output());
+        context.print_output();
         let status = context.objects.fault.map_or(0, Error::code);
         drop(context);
         callback(stream, status, data);

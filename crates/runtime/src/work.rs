@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use crate::error::Status;
-use crate::ffi::host;
 use crate::launch::KernelCall;
 use crate::memory::{Fill, Transfer};
 use crate::state::{Guard, Handle, faulty_context};
@@ -55,7 +54,7 @@ impl Work {
             Work::Copy(transfer) => transfer.perform(&context)?,
             Work::Fill(fill) => fill.perform(&context)?,
             Work::Host(HostCall { function, data }) => {
-                host::print(&context.device.take_output());
+                context.print_output();
                 // The function may wait for a thread that is calling CUDA.
                 drop(context);
                 function.inspect(|function| function(*data));

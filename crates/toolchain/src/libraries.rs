@@ -16,7 +16,7 @@ impl Toolchain {
     pub(crate) fn library_folder(&self) -> Result<PathBuf> {
         let mut links = self.libraries();
         let key = links.keys().fold(self.key_of(Tool::Nvcc)?, Key::with);
-        self.cache.entry("links", &key, |folder| {
+        self.cache.entry("libraries", &key, |folder| {
             if let Some(shared) = links.get("libcudart.so").cloned() {
                 links.insert("libcudart_static.a".into(), shared);
             }
@@ -63,7 +63,20 @@ impl Toolchain {
 }
 
 fn declared_functions(header: &str) -> impl Iterator<Item = &str> {
-    let after_type = header.split("CUresult ").skip(1);
+    let after_type = header.split("CUresult").skip(1);
     let names = after_type.filter_map(|rest| Some(rest.split_once('(')?.0.trim()));
-    names.filter(|name| name.starts_with("cu") && !name.contains([' ', ';', ',']))
+    names.filter(|name| name.starts_with("cu") && !name.contains([' ', '\n', ';', ',']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn declarations_are_found_however_they_are_laid_out() {
+        let header = "enum {} CUresult;\nCUresult  cuInit(int);\nCUresult \ncuLinkDestroy (void*);\n\
+                      CUresult\ncuLinkComplete(int); void f(CUresult current, int (*g)());";
+        let names = Vec::from_iter(declared_functions(header));
+        assert_eq!(names, ["cuInit", "cuLinkDestroy", "cuLinkComplete"]);
+    }
 }

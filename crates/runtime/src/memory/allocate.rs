@@ -4,7 +4,7 @@ use super::copy::{Extent, Pitched};
 use super::{Allocation, Kind, PITCH_ALIGNMENT};
 use crate::error::{Error, Status, require, require_or};
 use crate::ffi::entry::Call;
-use crate::ffi::{Out, host};
+use crate::ffi::Out;
 use crate::properties::memory_bytes;
 use crate::state::{context, faulty_context};
 
@@ -17,7 +17,7 @@ fn allocate(pointer: Out<u64>, bytes: u64, kind: Kind) -> Status {
 
 /// Freeing waits for the device.
 fn release(address: u64, takes: fn(Kind) -> bool) -> Status {
-    host::print(&faulty_context()?.device.take_output());
+    faulty_context()?.print_output();
     context()?.free(address, takes)
 }
 

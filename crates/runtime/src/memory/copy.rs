@@ -1,7 +1,7 @@
 //! The runtime API's copies.
 
 use super::transfer::{Place, Transfer, export_copies, transfer};
-use crate::contexts::check_ordinal;
+use crate::devices::check_ordinal;
 use crate::error::{Error, Result, Status, require, require_or};
 use crate::ffi::In;
 use crate::state::{Context, Handle};

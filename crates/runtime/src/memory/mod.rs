@@ -4,6 +4,7 @@ mod allocate;
 mod copy;
 mod driver_copy;
 mod fill;
+mod mapping;
 mod pointers;
 mod pools;
 mod transfer;
@@ -15,6 +16,7 @@ use device::Device;
 pub use copy::{Copy3d, Direction, Extent, from_symbol, to_symbol};
 pub use driver_copy::DriverCopy3d;
 pub use fill::Fill;
+pub use mapping::VirtualMemory;
 pub use pools::Pool;
 pub use transfer::{Place, Transfer};
 

@@ -1,7 +1,7 @@
 //! Allocation in the order of a stream. A pool keeps no memory, only figures.
 
 use super::Kind;
-use crate::contexts::check_ordinal;
+use crate::devices::check_ordinal;
 use crate::error::{Error, Result, Status, require};
 use crate::ffi::{In, Out};
 use crate::state::{Handle, Objects, context};
@@ -139,6 +139,14 @@ export!(
             _ => return Err(Error::INVALID_VALUE),
         }
         Ok(())
+    }
+
+    /// Graphs keep their memory, so what is used, reserved and the most of either are all one.
+    #[names(cudaDeviceGetGraphMemAttribute, cuDeviceGetGraphMemAttribute)]
+    fn get_graph_bytes(device: i32, _attribute: u32, bytes: Out<u64>) -> Status {
+        check_ordinal(device)?;
+        let allocations = &context()?.objects.allocations.by_address;
+        bytes.set(allocations.values().filter(|it| it.kind == Kind::Graph).map(|it| it.bytes).sum())
     }
 
     #[names(cudaMemPoolGetAccess, cuMemPoolGetAccess)]

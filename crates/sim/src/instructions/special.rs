@@ -102,6 +102,8 @@ fn content(name: &str) -> Option<Content> {
     let special = match name.to_ascii_uppercase().replace('.', "_").as_str() {
         // A block is alone in its cluster.
         "SRZ" | "SR_CGACTAID" | "SR_CGASIZE" => return Some(Content::Immediate(0)),
+        // The lowest address of the stack, which debug builds compare the stack pointer with.
+        "SR_LMEMHIOFF" => return Some(Content::Immediate(0)),
         "SR_SWINHI" => return Some(Content::Immediate((SHARED_WINDOW >> 32) as u32)),
         "SR_LWINHI" => return Some(Content::Immediate((LOCAL_WINDOW >> 32) as u32)),
         // The warp's size, and from bit 8 the warps in a multiprocessor.
