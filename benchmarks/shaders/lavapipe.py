@@ -7,21 +7,15 @@ Needs Pillow, and Debian's mesa-vulkan-drivers, libvulkan-dev and glslang-tools.
 import argparse
 import os
 import platform
-import re
 import tempfile
 import time
 from pathlib import Path
 
 from PIL import Image
-from vulkan import SHADERS, Runner, Words, call
+from vulkan import CHANNEL, SHADERS, Runner, Words, call, options_of
 
 RECORDED_SIZE = (96, 64)
 FULL_SIZE = (640, 360)
-
-
-def options_of(shader: Path) -> list[str]:
-    found = re.match(r"// options: (.*)", shader.read_text())
-    return found[1].replace("=tiles", f"={SHADERS}/tiles").split() if found else []
 
 
 def build(runner: Runner, lanescope: str, shader: Path) -> None:
@@ -30,20 +24,14 @@ def build(runner: Runner, lanescope: str, shader: Path) -> None:
     if shader.suffix == ".wgsl":
         call(lanescope, "shader", shader, "--spirv", runner.spirv(shader.stem), *options)
     elif shader.suffix == ".glsl":
-        channel = "layout(binding = 1) uniform sampler2D iChannel0;"
-        runner.compile_shadertoy(shader.stem, code, channel if options else "")
+        runner.compile_shadertoy(shader.stem, code, CHANNEL)
     else:
         language = ["-D", "-e", "main"] if shader.suffix == ".hlsl" else []
         runner.compile(shader.stem, code, "comp" if "--groups" in options else "frag", *language)
 
 
 def draw(runner: Runner, shader: Path, size: tuple[int, int]) -> Image.Image:
-    bindings: Words = []
-    if options_of(shader):
-        tiles = Image.open(SHADERS / "tiles.png").convert("RGBA")
-        texels = tiles.transpose(Image.Transpose.FLIP_TOP_BOTTOM).tobytes()
-        bindings = ["texture", runner.buffer("texels", texels), tiles.width]
-    picture = Image.frombytes("RGBA", size, runner.draw(shader.stem, size, bindings)[0])
+    picture = Image.frombytes("RGBA", size, runner.draw(shader.stem, size, runner.tiles())[0])
     upward = shader.suffix == ".glsl"
     return picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM) if upward else picture
 

@@ -1,6 +1,8 @@
 """Builds shaders for a Vulkan device, and runs them there through vulkan_run.c."""
 
 import csv
+import math
+import re
 import struct
 import subprocess
 from collections.abc import Sequence
@@ -8,17 +10,26 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SHADERS = HERE.parents[1] / "crates/lanescope/tests/shaders"
+TILES = SHADERS / "tiles.png"
 
 Words = Sequence[str | int | Path]
 
 COVERING_TRIANGLE = """#version 450
-void main() { gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1); }
+void main() {
+    gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+}
+"""
+
+CHANNEL = "layout(binding = 1) uniform sampler2D iChannel0;"
+
+SUBGROUPS = """
+#extension GL_KHR_shader_subgroup_arithmetic : enable
+#extension GL_KHR_shader_subgroup_ballot : enable
 """
 
 # The first row of the result is the row at y = 0, which Shadertoy shows at the bottom.
 SHADERTOY = """#version 450
-#extension GL_KHR_shader_subgroup_arithmetic : enable
-#extension GL_KHR_shader_subgroup_ballot : enable
+{subgroups}
 layout(binding = 0) uniform Inputs {{ vec3 iResolution; float iTime; }};
 layout(location = 0) out vec4 shown;
 {declarations}
@@ -31,6 +42,11 @@ void main() {{ mainImage(shown, gl_FragCoord.xy); shown.a = 1.0; }}
 def call(*words: str | int | Path) -> str:
     command = [str(word) for word in words]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def options_of(shader: Path) -> list[str]:
+    found = re.match(r"// options: (.*)", shader.read_text())
+    return found[1].replace("=tiles", f"={SHADERS}/tiles").split() if found else []
 
 
 def conditionals(lanescope: str, work: Path, shader: Path, *options: str) -> list[dict[str, str]]:
@@ -51,6 +67,16 @@ class Runner:
         self.folder.mkdir(parents=True, exist_ok=True)
         call("cc", "-O1", "-o", self.folder / "vulkan_run", HERE / "vulkan_run.c", "-lvulkan")
         self.compile("triangle", COVERING_TRIANGLE, "vert")
+        # Only building needs Pillow, which the machine with the GPU may lack.
+        from PIL import Image
+
+        tiles = Image.open(TILES).convert("RGBA").transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+        self.buffer("tiles", tiles.tobytes())
+
+    def tiles(self) -> Words:
+        """The binding of the test shaders' texture, which is square."""
+        texels = self.folder / "tiles.bin"
+        return ["texture", texels, math.isqrt(texels.stat().st_size // 4)]
 
     def compile(self, name: str, code: str, stage: str, *options: str) -> None:
         source = self.folder / f"{name}.{stage}"
@@ -59,7 +85,8 @@ class Runner:
         call("glslangValidator", "-V", *options, *map(str, target), source)
 
     def compile_shadertoy(self, name: str, code: str, declarations: str = "") -> None:
-        self.compile(name, SHADERTOY.format(declarations=declarations, code=code), "frag")
+        whole = SHADERTOY.format(subgroups=SUBGROUPS, declarations=declarations, code=code)
+        self.compile(name, whole, "frag")
 
     def spirv(self, name: str) -> Path:
         return self.folder / f"{name}.spv"

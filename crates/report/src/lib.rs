@@ -11,7 +11,7 @@ mod text;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use analysis::{Analysis, Line, Summary};
+use analysis::{Analysis, Fate, Line, Summary, Verdict};
 use profile::{Instruction, Kernel, Position, Profile, Target};
 
 pub use metrics::{Metric, MetricLayout, UnknownMetric};
@@ -117,7 +117,8 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The lines that waste most, each by the index of its summary and its index there.
+/// The lines that waste most, then a shader's selects that should be branches. Each is given by
+/// the index of its summary and its index there.
 fn findings(summaries: &[Summary]) -> Vec<(usize, usize)> {
     let lines = summaries.iter().enumerate().flat_map(|(kernel, summary)| {
         let wasteful = summary.lines.iter().take(FINDINGS).take_while(|line| line.wasted > 0);
@@ -126,5 +127,12 @@ fn findings(summaries: &[Summary]) -> Vec<(usize, usize)> {
     let mut lines: Vec<_> = lines.collect();
     lines.sort_by_key(|&(kernel, line)| Reverse(summaries[kernel].lines[line].wasted));
     lines.truncate(FINDINGS);
+    let costly_selects = summaries.iter().enumerate().flat_map(|(kernel, summary)| {
+        let own = summary.lines.iter().enumerate();
+        let costly =
+            own.filter(|(_, line)| line.fate == Fate::Select && line.verdict == Verdict::Try);
+        costly.map(move |(line, _)| (kernel, line))
+    });
+    lines.extend(costly_selects.take(FINDINGS));
     lines
 }

@@ -88,10 +88,10 @@ pub fn fate(summary: &Summary, line: &Line) -> String {
 }
 
 /// The estimate for rewriting the line's costliest branch as a select, where that is safe.
-pub fn as_select(summary: &Summary, line: &Line) -> Option<String> {
+pub fn as_select(summary: &Summary, line: &Line, warp: &str) -> Option<String> {
     let AsSelect { speedup, break_even } = summary.conditionals[line.conditionals[0]].as_select?;
     let flips = break_even
-        .map(|share| format!("; the branch wins if over {:.0}% of warps agree", 100.0 * share));
+        .map(|share| format!("; the branch wins if over {:.0}% of {warp}s agree", 100.0 * share));
     Some(format!(
         "as a select: an estimated {speedup:.2} times as fast{}",
         flips.unwrap_or_default()

@@ -42,8 +42,13 @@ pub(crate) fn compile(
     result.map_err(|log| log.into_error(&text))
 }
 
-/// The user's code between two pieces of ours.
-pub(crate) fn surround(before: &str, text: &Text, after: &str) -> String {
+/// Compiles the user's code between two pieces of ours.
+pub(crate) fn compile_between(
+    [before, after]: [&str; 2],
+    text: &Text,
+    stage: Stage,
+    dialect: Dialect,
+) -> Result<Compiled, Log> {
     let colour = if text.has(r"\bgl_Frag(Color|Data)\b") {
         "layout(location = 0) out vec4 lanescope_colours[1];\n\
          #define gl_FragColor lanescope_colours[0]\n\
@@ -52,23 +57,29 @@ pub(crate) fn surround(before: &str, text: &Text, after: &str) -> String {
         ""
     };
     let ours = format!("#line 1 \"{GENERATED}\"\n");
-    [HEADER, &ours, colour, before, &text.code, &ours, after].concat()
+    let mut code = [HEADER, &ours, colour, before, &text.code, &ours, after].concat();
+    // Browsers work out more constants than glslang, such as a matrix's inverse. Those become
+    // variables: floats last, since an array's size may rest on one.
+    for types in [r"(?:mat|vec)\d\w*", "float"] {
+        match glslang::compile(&code, text, stage, dialect) {
+            Err(log) if log.says("global const initializers must be constant") => {
+                let constant = format!(r"\bconst\b(\s+(?:(?:low|medium|high)p\s+)?{types}\b)");
+                code = pattern(&constant).replace_all(&code, "$1").into_owned();
+            }
+            other => return other,
+        }
+    }
+    glslang::compile(&code, text, stage, dialect)
 }
 
 /// Only errors tell the two dialects apart: each has declarations that the other forbids.
 fn compile_for_either_api(text: &Text, stage: Stage, version: u32) -> Result<Compiled, Log> {
-    let code = surround("", text, "");
-    let attempt = |dialect| glslang::compile(&code, text, stage, dialect);
+    let attempt = |dialect| compile_between([""; 2], text, stage, dialect);
     let (likely, other) = match version {
         450.. => (Dialect::Vulkan, Dialect::OpenGl),
         _ => (Dialect::OpenGl, Dialect::Vulkan),
     };
-    attempt(likely).or_else(|first| {
-        attempt(other).map_err(|second| {
-            let reach = |log: &Log| log.complaints().first().map(|complaint| complaint.line);
-            if reach(&second) > reach(&first) { second } else { first }
-        })
-    })
+    attempt(likely).or_else(|first| attempt(other).map_err(|second| first.or_further(second)))
 }
 
 /// Removes the `#version` line. A shader without one is WebGL's.

@@ -21,22 +21,32 @@ pub(crate) enum Dialect<'a> {
 pub(crate) struct Log(String);
 
 /// One error of a [`Log`].
-pub(crate) struct Complaint<'a> {
-    pub file: &'a str,
-    pub line: usize,
-    pub message: &'a str,
+struct Complaint<'a> {
+    file: &'a str,
+    line: usize,
+    message: &'a str,
 }
 
 const MAX_COMPLAINTS: usize = 5;
 
 impl Log {
-    pub fn complaints(&self) -> Vec<Complaint<'_>> {
+    fn complaints(&self) -> Vec<Complaint<'_>> {
         let located = pattern(r"(?m)^ERROR: (.+?):(\d+): (?:'' : +)?(.*\S)");
         let all = located.captures_iter(&self.0).map(|found| {
             let (_, [file, line, message]) = found.extract();
             Complaint { file, line: line.parse().unwrap_or(0), message }
         });
         all.filter(|complaint| complaint.message != "compilation terminated").collect()
+    }
+
+    pub fn says(&self, words: &str) -> bool {
+        self.complaints().first().is_some_and(|complaint| complaint.message.contains(words))
+    }
+
+    /// Of two attempts, the one that got further is more likely to show the user's own mistake.
+    pub fn or_further(self, other: Log) -> Log {
+        let reach = |log: &Log| log.complaints().first().map(|complaint| complaint.line);
+        if reach(&other) > reach(&self) { other } else { self }
     }
 
     pub fn into_error(self, text: &Text) -> Error {

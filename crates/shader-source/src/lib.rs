@@ -7,11 +7,13 @@ mod shadertoy;
 mod text;
 mod wgsl;
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 /// The most bytes that a shader may have, with all that it includes.
-pub const MAX_BYTES: u64 = 16 << 20;
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
+const MAX_SPIRV_BYTES: u64 = 16 << 20;
 
 /// glslang and naga recurse over the source's nesting.
 const STACK_BYTES: usize = 512 << 20;
@@ -20,8 +22,10 @@ const STACK_BYTES: usize = 512 << 20;
 pub enum Error {
     #[error("cannot read {}", path.display())]
     Read { path: PathBuf, source: io::Error },
-    #[error("{} is larger than a shader may be ({} MiB)", .0.display(), MAX_BYTES >> 20)]
-    TooLarge(PathBuf),
+    #[error("{} is larger than a shader may be ({} MiB)", path.display(), limit >> 20)]
+    TooLarge { path: PathBuf, limit: u64 },
+    #[error("--common is for GLSL and HLSL")]
+    MisplacedCommon,
     #[error(
         "{} is not a fragment or compute shader: expected .glsl, .frag, .comp, .hlsl, .wgsl or .spv",
         .0.display()
@@ -61,7 +65,8 @@ enum Stage {
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let compile = || match extension.to_str().unwrap_or_default() {
-        "spv" => Ok(Compiled { spirv: read(path)?, ..Compiled::default() }),
+        "spv" | "wgsl" if options.common.is_some() => Err(Error::MisplacedCommon),
+        "spv" => Ok(Compiled { spirv: read(path, MAX_SPIRV_BYTES)?, ..Compiled::default() }),
         "wgsl" => wgsl::compile(path, options),
         "hlsl" | "fx" | "compute" => hlsl::compile(path, options),
         "comp" => glsl::compile(path, Some(Stage::Compute), options),
@@ -78,12 +83,15 @@ pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
     })
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Error> {
+fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let unreadable = |source| Error::Read { path: path.into(), source };
-    if fs::metadata(path).map_err(unreadable)?.len() > MAX_BYTES {
-        return Err(Error::TooLarge(path.into()));
+    let mut bytes = Vec::new();
+    let file = File::open(path).map_err(unreadable)?;
+    file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::TooLarge { path: path.into(), limit });
     }
-    fs::read(path).map_err(unreadable)
+    Ok(bytes)
 }
 
 fn bytes_of(words: &[u32]) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! What Shadertoy puts around the code of an Image tab.
 
-use crate::glslang::{self, Dialect, Log};
+use crate::glslang::{Dialect, Log};
 use crate::text::Text;
 use crate::{Compiled, Stage, glsl};
 
@@ -31,41 +31,50 @@ void main() {
 }
 ";
 
+/// A copy made for another player may declare uniforms itself, though perhaps under an `#ifdef`.
+pub(crate) fn compile(text: &Text) -> Result<Compiled, Log> {
+    let is_declared = |name: &str| text.has(&format!(r"\buniform\s[^;]*\b{name}\b"));
+    match with_any_channels(text, &|_| false) {
+        Err(log) if log.says("redefinition") => with_any_channels(text, &is_declared),
+        other => other,
+    }
+}
+
 /// The site keeps a channel's kind beside the code. Here a channel is a picture until a call
 /// refuses that, and then a cube map.
-pub(crate) fn compile(text: &Text) -> Result<Compiled, Log> {
+fn with_any_channels(text: &Text, left_out: &dyn Fn(&str) -> bool) -> Result<Compiled, Log> {
     let attempt = |cubes: [bool; CHANNELS]| {
-        let code = glsl::surround(&declarations(text, cubes), text, MAIN);
-        glslang::compile(&code, text, Stage::Fragment, Dialect::OpenGl)
+        let ours = [&declarations(cubes, left_out), MAIN];
+        glsl::compile_between(ours, text, Stage::Fragment, Dialect::OpenGl)
     };
-    let log = match attempt([false; CHANNELS]) {
-        Ok(compiled) => return Ok(compiled),
-        Err(log) => log,
+    let mut furthest = match attempt([false; CHANNELS]) {
+        Err(log) if log.says("no matching overload") => log,
+        other => return other,
     };
-    if !log.complaints().iter().any(|complaint| complaint.message.contains("no matching overload"))
-    {
-        return Err(log);
-    }
     let used = [0, 1, 2, 3].map(|channel| text.has(&format!(r"\biChannel{channel}\b")));
     let mut choices: Vec<_> = (1u32..1 << CHANNELS).collect();
     choices.sort_by_key(|choice| choice.count_ones());
-    choices
+    let choices = choices
         .into_iter()
         .map(|choice| [0, 1, 2, 3].map(|channel| choice >> channel & 1 == 1))
-        .filter(|cubes| cubes.iter().zip(used).all(|(cube, used)| used || !cube))
-        .find_map(|cubes| attempt(cubes).ok())
-        .ok_or(log)
+        .filter(|cubes| cubes.iter().zip(used).all(|(cube, used)| used || !cube));
+    for cubes in choices {
+        match attempt(cubes) {
+            Err(log) => furthest = furthest.or_further(log),
+            compiled => return compiled,
+        }
+    }
+    Err(furthest)
 }
 
-/// Leaves out what a copy made for another player declares itself.
-fn declarations(text: &Text, cubes: [bool; CHANNELS]) -> String {
+fn declarations(cubes: [bool; CHANNELS], left_out: &dyn Fn(&str) -> bool) -> String {
     let uniforms = UNIFORMS.map(|(kind, name, size)| (kind, name.to_owned(), size));
     let channels = cubes.iter().enumerate().map(|(channel, &cube)| {
         (if cube { "samplerCube" } else { "sampler2D" }, format!("iChannel{channel}"), "")
     });
     let mut code = String::from("#define HW_PERFORMANCE 1\n");
     for (kind, name, size) in uniforms.into_iter().chain(channels) {
-        if !text.has(&format!(r"(?m)^\s*uniform\s[^;]*\b{name}\b")) {
+        if !left_out(&name) {
             code += &format!("uniform {kind} {name}{size};\n");
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::{Captures, Regex};
 
-use crate::{Error, MAX_BYTES, Options};
+use crate::{Error, MAX_SOURCE_BYTES, Options};
 
 /// The name under which code that the user did not write is compiled.
 pub(crate) const GENERATED: &str = "<generated>";
@@ -24,7 +24,7 @@ pub(crate) fn pattern(pattern: &str) -> Regex {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
-    let bytes = crate::read(path)?;
+    let bytes = crate::read(path, MAX_SOURCE_BYTES)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
@@ -89,8 +89,8 @@ impl Text {
             } else {
                 self.code += &format!("#error cannot find \"{}\"\n", name_of(&included));
             }
-            if self.code.len() as u64 > MAX_BYTES {
-                return Err(Error::TooLarge(path.into()));
+            if self.code.len() as u64 > MAX_SOURCE_BYTES {
+                return Err(Error::TooLarge { path: path.into(), limit: MAX_SOURCE_BYTES });
             }
         }
         self.code += "\n";

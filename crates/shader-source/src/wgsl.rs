@@ -13,6 +13,8 @@ pub(crate) fn compile(path: &Path, options: &Options) -> Result<Compiled, Error>
     let (name, text) = (name_of(path), read_text(path)?);
     // Browsers want this directive, and naga has the feature without it.
     let code = pattern(r"\benable[ \t]+subgroups[ \t]*;").replace(&text, "");
+    // A video's frame comes from a picture file, like any texture.
+    let code = pattern(r"\btexture_external\b").replace_all(&code, "texture_2d<f32>");
     let refused = |message: String| Error::Compile(message.trim_end().into());
     let module = naga::front::wgsl::parse_str(&code)
         .map_err(|error| refused(error.emit_to_string_with_path(&code, &name)))?;

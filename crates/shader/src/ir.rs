@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use profile::Work;
 
+use crate::exec::Hazard;
 use crate::operations::Alu;
 use crate::types::Scalar;
 
@@ -113,6 +114,8 @@ pub(crate) enum Op {
     /// Gives each operand's difference along x, then each one's along y.
     Derivatives {
         coarse: bool,
+        /// What the shader wants them for.
+        purpose: Hazard,
     },
     /// Takes an image, three coordinates, a level and three offsets.
     Sample {

@@ -23,8 +23,8 @@ mod types;
 pub use bind::{Input, Inputs, Value};
 pub use error::Error;
 pub use exec::{
-    DEFAULT_MAX_STEPS, Fault, FaultKind, Launch, Observer, Outcome, Shape, Waiting, default_tile,
-    pixel_in_tile, run,
+    DEFAULT_MAX_STEPS, Fault, FaultKind, Hazard, Launch, Observer, Outcome, Shape, Waiting,
+    default_tile, pixel_in_tile, run,
 };
 pub use memory::Memory;
 pub use module::{Module, Stage};

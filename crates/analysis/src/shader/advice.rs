@@ -63,9 +63,10 @@ fn remedy(conditional: &Conditional, model: &Model, slots: u64) -> (Verdict, Str
         (Some(speedup), ..) if speedup * CLEAR_GAIN <= 1.0 => {
             keep(&format!("as a select would take an estimated {:.2} times as long", 1.0 / speedup))
         }
-        (Some(_), ..) if model.is_flattened(conditional.uses[0]) => {
-            (Verdict::LeaveAlone, format!("{NO_DIFFERENCE}, as drivers flatten so short a branch"))
-        }
+        (Some(_), ..) if model.is_flattened(conditional.uses[0]) => (
+            Verdict::LeaveAlone,
+            format!("{NO_DIFFERENCE}, as drivers tend to flatten so short a branch"),
+        ),
         (Some(_), ..) => (Verdict::LeaveAlone, NO_DIFFERENCE.into()),
         (_, Some(Construct::Loop), _) if costly => (
             Verdict::Try,

@@ -5,7 +5,7 @@ mod cost;
 
 use profile::{Construct, InstructionCounts, Kernel, KnownConditional, Launch, Profile, Shading};
 
-use crate::{Conditional, Fate, Pattern, Summary, Waste, lines};
+use crate::{Conditional, Fate, Line, Pattern, Summary, Verdict, Waste, lines};
 use cost::Model;
 
 const AS_WRITTEN: &str = "These figures describe the shader as written, not a vendor's machine code: \
@@ -48,6 +48,14 @@ pub fn explain(profile: &Profile, summary: &mut Summary) {
     summary.lines = lines::gather(&conditionals, |line| {
         advice::advise(line, &conditionals, &model, summary.totals.slots())
     });
+    // Selects idle no lanes, so they rank by what a branch would gain.
+    let gain = |line: &Line| {
+        let selects = line.conditionals.iter().map(|&index| &conditionals[index]);
+        let selects =
+            selects.filter(|own| own.fate == Fate::Select && line.verdict == Verdict::Try);
+        selects.filter_map(|own| model.as_branch(own.uses[0])).fold(0.0, f64::max)
+    };
+    summary.lines.sort_by(|a, b| b.wasted.cmp(&a.wasted).then(gain(b).total_cmp(&gain(a))));
     summary.cost = Some(model.cost());
     summary.waste = Waste { branches, partial_warps, ..Waste::default() };
     summary.conditionals = conditionals;

@@ -2,9 +2,10 @@
 
 mod heatmap;
 mod sides;
+mod tally;
 mod watcher;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::AtomicU64;
 
 use profile::{
@@ -13,7 +14,8 @@ use profile::{
 use shader::{Memory, Picture, Program, Shape};
 
 use crate::Depth;
-use watcher::{Plan, Tally, Watcher};
+use tally::{BlockTally, Tally};
+use watcher::{Plan, Watcher};
 
 pub struct ShaderWatch<'a> {
     pub depth: Depth,
@@ -71,7 +73,7 @@ pub fn run_shader(
         launch: Launch {
             wave: launch.wave,
             pixels,
-            notices: split_quad_warnings(program, &tally).chain(faults).collect(),
+            notices: hazard_warnings(program, &tally).chain(faults).collect(),
             samples: (watch.depth == Depth::Full).then(|| Box::new(tally.into_samples())),
             shading: Some(Box::new(shading)),
             ..Launch::new(0, Dim3(launch.grid()), Dim3(launch.block(program)))
@@ -115,7 +117,7 @@ fn counts(program: &Program, tally: &Tally, wave: u32) -> Counts {
                 let own = if chooses {
                     *own
                 } else {
-                    watcher::BlockTally { taken: own.executed, ..Default::default() }
+                    BlockTally { taken: own.executed, ..Default::default() }
                 };
                 add(&mut counts.taken, own.taken);
                 add(&mut counts.not_taken, own.not_taken);
@@ -136,26 +138,13 @@ fn counts(program: &Program, tally: &Tally, wave: u32) -> Counts {
 }
 
 /// One for each line.
-fn split_quad_warnings(program: &Program, tally: &Tally) -> impl Iterator<Item = Notice> {
-    let mut places = Vec::new();
-    tally.split_quads.iter().filter_map(move |(&instruction, &quads)| {
+fn hazard_warnings(program: &Program, tally: &Tally) -> impl Iterator<Item = Notice> {
+    let mut places = HashSet::new();
+    tally.hazards.iter().filter_map(move |(&(instruction, hazard), &times)| {
         let place = program.place(instruction);
-        if places.contains(&place) {
-            return None;
-        }
-        let (what, remedy) = match program.instructions()[instruction].text.contains("ImageSample")
-        {
-            true => (
-                "a sample with an implicit level of detail",
-                "Sample before the branch, or give a level or gradients",
-            ),
-            false => ("a derivative", "Take it before the branch"),
-        };
-        let message = format!(
-            "{place}: {what} ran {quads} times in a quad that had split, \
-             where its result is undefined. {remedy}"
-        );
-        places.push(place);
-        Some(Notice { severity: Severity::Warning, message, instruction: Some(instruction) })
+        let message = hazard.message(&place, times);
+        let notice =
+            Notice { severity: Severity::Warning, message, instruction: Some(instruction) };
+        places.insert(place).then_some(notice)
     })
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use profile::{Obstacle, Sides, Work};
 use shader::{Program, Side};
 
-use super::watcher::Tally;
+use super::tally::Tally;
 
 /// A blend is a conditional only if waves could skip at least this share of the shader's work.
 const WORTH_SKIPPING: f64 = 0.01;

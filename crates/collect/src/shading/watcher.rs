@@ -1,35 +1,30 @@
 //! The observer: one thread's counts, and its part of the map and the traces.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use profile::{Dim3, GridMap, Samples, SplitCells, Step, Trace};
-use shader::{Launch, Observer, Program, Shape, Waiting};
+use profile::{Dim3, Step};
+use shader::{Hazard, Launch, Observer, Program, Shape, Waiting};
 
 use super::ShaderWatch;
 use super::heatmap::Heatmap;
+use super::tally::Tally;
 use crate::Depth;
 use crate::cuda::trace::Tracer;
 
 /// Enough for one cell for each wave of a 1920x1080 picture.
 const MAX_PIXEL_CELLS: u64 = 1 << 16;
 const MAX_GROUP_CELLS: u64 = 1 << 10;
-/// The map names the cells of only this many instructions: those that split in the most.
-const MAX_SPLITS: usize = 64;
 const TRACED: u64 = 64;
-/// Of those, the profile keeps the first and the most idle.
-const KEPT_TRACES: usize = 8;
 
 /// What all threads' watchers share.
 pub(super) struct Plan<'a> {
-    program: &'a Program,
+    pub program: &'a Program,
     launch: &'a Launch,
     watch: &'a ShaderWatch<'a>,
     lengths: Vec<u64>,
     waves_per_group: u64,
-    waves_per_cell: u64,
-    cells: usize,
+    pub waves_per_cell: u64,
+    pub cells: usize,
     trace_every: u64,
     pub heatmap: Option<Heatmap>,
 }
@@ -56,109 +51,6 @@ impl<'a> Plan<'a> {
             trace_every: (waves / TRACED) | 1,
             heatmap: watch.heatmap.then(|| Heatmap::new(program, launch)),
         }
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct BlockTally {
-    pub executed: u64,
-    pub threads: u64,
-    pub taken: u64,
-    pub not_taken: u64,
-    pub diverged: u64,
-    pub divergent_targets: u64,
-    /// Lane slots in which a lane waited because of this block's branch.
-    pub idle: u64,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct GateTally {
-    pub needed_by: [u64; 2],
-    pub split: u64,
-    pub selected: u64,
-}
-
-pub(super) struct Tally {
-    pub blocks: Vec<BlockTally>,
-    pub gates: Vec<GateTally>,
-    /// By instruction.
-    pub split_quads: BTreeMap<usize, u64>,
-    map: GridMap,
-    /// For each instruction, a bit for each cell in which it split. Empty until one does.
-    splits: Vec<Vec<u64>>,
-    /// With each wave's number and idle slots.
-    traces: Vec<(u64, u64, Trace)>,
-}
-
-impl Tally {
-    pub fn new(plan: &Plan) -> Tally {
-        let column = vec![0; plan.cells];
-        Tally {
-            blocks: vec![BlockTally::default(); plan.program.blocks.len()],
-            gates: vec![GateTally::default(); plan.program.gates.len()],
-            split_quads: BTreeMap::new(),
-            map: GridMap {
-                warps_per_cell: plan.waves_per_cell,
-                executed: column.clone(),
-                idle: column.clone(),
-                diverged: column,
-                splits: Vec::new(),
-            },
-            splits: vec![Vec::new(); plan.program.instructions().len()],
-            traces: Vec::new(),
-        }
-    }
-
-    pub fn merge(&mut self, other: Tally) {
-        for (own, other) in self.blocks.iter_mut().zip(other.blocks) {
-            own.executed += other.executed;
-            own.threads += other.threads;
-            own.taken += other.taken;
-            own.not_taken += other.not_taken;
-            own.diverged += other.diverged;
-            own.divergent_targets += other.divergent_targets;
-            own.idle += other.idle;
-        }
-        for (own, other) in self.gates.iter_mut().zip(other.gates) {
-            own.needed_by = [0, 1].map(|side| own.needed_by[side] + other.needed_by[side]);
-            own.split += other.split;
-            own.selected += other.selected;
-        }
-        for (instruction, quads) in other.split_quads {
-            *self.split_quads.entry(instruction).or_default() += quads;
-        }
-        let (own, map) = (&mut self.map, other.map);
-        for (own, other) in [
-            (&mut own.executed, map.executed),
-            (&mut own.idle, map.idle),
-            (&mut own.diverged, map.diverged),
-        ] {
-            own.iter_mut().zip(other).for_each(|(own, other)| *own += other);
-        }
-        for (own, other) in self.splits.iter_mut().zip(other.splits) {
-            own.resize(own.len().max(other.len()), 0);
-            own.iter_mut().zip(other).for_each(|(own, other)| *own |= other);
-        }
-        self.traces.extend(other.traces);
-    }
-
-    pub fn into_samples(mut self) -> Samples {
-        let rows = self.splits.iter().enumerate().filter(|(_, row)| !row.is_empty());
-        let cells = |row: &[u64]| {
-            (0..64 * row.len() as u32)
-                .filter(|cell| row[*cell as usize / 64] >> (cell % 64) & 1 == 1)
-                .collect()
-        };
-        let mut splits: Vec<_> =
-            rows.map(|(instruction, row)| SplitCells { instruction, cells: cells(row) }).collect();
-        splits.sort_by_key(|split| Reverse(split.cells.len()));
-        splits.truncate(MAX_SPLITS);
-        splits.sort_by_key(|split| split.instruction);
-        self.traces.sort_by_key(|&(number, idle, _)| (number != 0, Reverse(idle), number));
-        self.traces.truncate(KEPT_TRACES);
-        self.traces.sort_by_key(|&(number, ..)| number);
-        let traces = self.traces.into_iter().map(|(.., trace)| trace).collect();
-        Samples { traces, map: Some(GridMap { splits, ..self.map }), regrouping: None }
     }
 }
 
@@ -301,7 +193,7 @@ impl Observer for Watcher<'_> {
         }
     }
 
-    fn split_quads(&mut self, instruction: usize, quads: u32) {
-        *self.tally.split_quads.entry(instruction).or_default() += u64::from(quads);
+    fn hazard(&mut self, instruction: usize, hazard: Hazard, times: u32) {
+        *self.tally.hazards.entry((instruction, hazard)).or_default() += u64::from(times);
     }
 }

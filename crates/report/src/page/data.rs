@@ -234,7 +234,7 @@ impl Report<'_> {
             wasted: line.wasted,
             worthwhile: line.verdict == Verdict::Try,
             advice: line.advice.clone(),
-            select: text::as_select(summary, line),
+            select: text::as_select(summary, line, self.warp()),
             instructions: instructions.copied().collect(),
         }
     }

@@ -90,8 +90,8 @@ impl Report<'_> {
             if line.position.is_some() || everything {
                 self.write_instructions(screen, summary, line)?;
             }
-            if let Some(estimate) =
-                text::as_select(summary, line).filter(|_| everything || line.wasted > 0)
+            if let Some(estimate) = text::as_select(summary, line, self.warp())
+                .filter(|_| everything || line.wasted > 0)
             {
                 screen.paragraph(6, DIM, &estimate)?;
             }

@@ -61,7 +61,8 @@ impl Report<'_> {
         let idle = summaries.iter().map(|summary| summary.totals.idle).sum();
         let slots = summaries.iter().map(|summary| summary.totals.slots()).sum();
         let outcome = match (idle, leading) {
-            (0, _) => "No lane was ever idle.".to_owned(),
+            (0, []) => "No lane was ever idle.".to_owned(),
+            (0, _) => "No lane was ever idle, but some work went unused:".to_owned(),
             (_, []) => format!("Lanes were idle in {} of their slots.", share(idle, slots)),
             _ => format!("Lanes were idle in {} of their slots, most here:", share(idle, slots)),
         };

@@ -59,6 +59,8 @@ impl Binder<'_> {
                     Some(numbers) => encode(name, &numbers, &scalars)?,
                     None => {
                         let span = field.offset..field.offset + field.of.size;
+                        // Structures within a block often share their members' names.
+                        let name = names.last().filter(|_| names.len() > 2).map_or(name, |all| all);
                         unset.push((span, how_to_set(resource, name, scalars.len())));
                         continue;
                     }

@@ -1,4 +1,4 @@
-//! Steps that touch memory or other lanes. They write only the active lanes' registers.
+//! Steps that are not pure arithmetic: those that need memory, other lanes or the observer.
 
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -6,29 +6,19 @@ use lanes::{Lanes, Mask, Simd, WIDTH};
 
 use super::group::Context;
 use super::wave::{QUADS, Wave};
-use super::{Fault, FaultKind, Observer};
-use crate::ir::{Extent, Op, Space, Step, Value};
-use crate::memory::{Buffer, Memory};
+use super::{Fault, Hazard, Observer};
+use crate::ir::{Extent, Op, Step, Value};
 use crate::operations::{Alu, wide};
-use crate::texture::{Spot, to_byte};
+use crate::texture::to_byte;
 
 /// The lanes of a wave's mask, lowest first.
 #[inline(always)]
-fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
+pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);
         lane
     })
-}
-
-impl<O> Context<'_, O> {
-    fn buffer(&self, space: Space) -> &Buffer {
-        match space {
-            Space::Buffer(index) => &self.shared.memory.buffers[index],
-            _ => &self.workgroup,
-        }
-    }
 }
 
 impl Wave {
@@ -55,8 +45,8 @@ impl Wave {
                     }
                 }
             }
-            Op::Derivatives { coarse } => {
-                self.note_split_quads(step, &mut context.observer);
+            Op::Derivatives { coarse, purpose } => {
+                self.note_split_quads(step, *purpose, &mut context.observer);
                 self.derivatives(operands, results, *coarse);
             }
             Op::Sample { .. } | Op::Fetch | Op::ImageSize => {
@@ -68,13 +58,13 @@ impl Wave {
     }
 
     /// The active lanes that may write memory.
-    fn writers(&self) -> u64 {
+    pub(super) fn writers(&self) -> u64 {
         self.active & !self.helpers
     }
 
     /// Missing operands read as 0.
     #[inline(always)]
-    fn operands<const N: usize>(&self, step: &Step, lane: usize) -> [u32; N] {
+    pub(super) fn operands<const N: usize>(&self, step: &Step, lane: usize) -> [u32; N] {
         let mut words = [0; N];
         for (word, &register) in words.iter_mut().zip(&step.operands) {
             *word = self.get(register, lane);
@@ -83,7 +73,7 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn give(&mut self, step: &Step, lane: usize, words: &[u32]) {
+    pub(super) fn give(&mut self, step: &Step, lane: usize, words: &[u32]) {
         for (&register, &word) in step.results.iter().zip(words) {
             self.set(register, lane, word);
         }
@@ -110,136 +100,11 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn check_index<S: Simd, O>(
-        &mut self,
-        simd: S,
-        step: &Step,
-        length: u32,
-        context: &mut Context<O>,
-    ) -> Result<(), Fault> {
-        let (index, last) = (step.operands[0], length.saturating_sub(1));
-        let outside = self.lanes_where(
-            index as usize,
-            #[inline(always)]
-            |indices| {
-                simd.mask_where(
-                    #[inline(always)]
-                    |lane| indices[lane] >= length,
-                )
-            },
-        );
-        if let Some(lane) = lanes_in(outside & !self.helpers).next() {
-            let fault = Fault {
-                kind: FaultKind::IndexOutOfRange { index: self.get(index, lane), length },
-                instruction: step.origin.instruction.map(|instruction| instruction as usize),
-                wave: self.number,
-                lane: lane as u32,
-            };
-            if !context.shared.launch.tolerate_overruns {
-                return Err(fault);
-            }
-            context.overrun.get_or_insert(fault);
-        }
-        for half in &mut self.halves {
-            let indices = half.registers[index as usize];
-            half.registers[step.results[0] as usize] =
-                Lanes::from_fn(|lane| (indices[lane] as i32).max(0).cast_unsigned().min(last));
-        }
-        Ok(())
-    }
-
-    /// The address, if all active lanes have the same one.
-    #[inline(always)]
-    fn common_address<S: Simd>(&self, simd: S, address: Value) -> Option<usize> {
-        let first = self.get(address, self.active.trailing_zeros() as usize);
-        (self.lanes_equal(simd, address as usize, first) == self.active).then_some(first as usize)
-    }
-
-    #[inline(always)]
-    fn load<S: Simd, O>(
-        &mut self,
-        simd: S,
-        step: &Step,
-        space: Space,
-        offsets: &[u32],
-        context: &Context<O>,
-    ) {
-        let executable = &context.shared.program.executable;
-        let common = self.common_address(simd, step.operands[0]);
-        let buffer = context.buffer(space);
-        let shared_word = |at: usize| match space {
-            Space::Table(table) => executable.tables[table].get(at).copied().unwrap_or(0),
-            _ => buffer.get(at),
-        };
-        for half in &mut self.halves {
-            let addresses = half.registers[step.operands[0] as usize];
-            for (&offset, &result) in offsets.iter().zip(&step.results) {
-                let at = |lane: usize| addresses[lane] as usize + offset as usize;
-                half.registers[result as usize] = match (space, common) {
-                    (Space::Private(variable), _) => {
-                        let words = &half.private[executable.private[variable]..];
-                        match common {
-                            Some(address) => {
-                                words.get(address + offset as usize).copied().unwrap_or_default()
-                            }
-                            None => Lanes::from_fn(|lane| {
-                                words.get(at(lane)).map_or(0, |words| words[lane])
-                            }),
-                        }
-                    }
-                    (_, Some(address)) => Lanes::splat(shared_word(address + offset as usize)),
-                    (_, None) => Lanes::from_fn(|lane| shared_word(at(lane))),
-                };
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn store<S: Simd, O>(
-        &mut self,
-        simd: S,
-        step: &Step,
-        space: Space,
-        offsets: &[u32],
-        context: &Context<O>,
-    ) {
-        let (address, words) = (step.operands[0], offsets.iter().zip(&step.operands[1..]));
-        let Space::Private(variable) = space else {
-            for lane in lanes_in(self.writers()) {
-                let start = self.get(address, lane) as usize;
-                for (&offset, &word) in words.clone() {
-                    context.buffer(space).set(start + offset as usize, self.get(word, lane));
-                }
-            }
-            return;
-        };
-        let common = self.common_address(simd, address);
-        for (half, active) in self.halves.iter_mut().zip(halves_of(self.active)) {
-            let private = &mut half.private[context.shared.program.executable.private[variable]..];
-            for (&offset, &word) in words.clone() {
-                let new = &half.registers[word as usize];
-                if let Some(old) =
-                    common.and_then(|address| private.get_mut(address + offset as usize))
-                {
-                    *old = simd.select(active, new, old);
-                    continue;
-                }
-                for lane in lanes::lanes_of(active) {
-                    let at = half.registers[address as usize][lane] as usize + offset as usize;
-                    if let Some(old) = private.get_mut(at) {
-                        old[lane] = new[lane];
-                    }
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn note_split_quads(&self, step: &Step, observer: &mut impl Observer) {
+    fn note_split_quads(&self, step: &Step, hazard: Hazard, observer: &mut impl Observer) {
         let in_quads = |lanes: u64| (lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & QUADS;
         let split = in_quads(self.writers()) & in_quads(!self.active);
         if let Some(instruction) = step.origin.instruction.filter(|_| split != 0) {
-            observer.split_quads(instruction as usize, split.count_ones());
+            observer.hazard(instruction as usize, hazard, split.count_ones());
         }
     }
 
@@ -255,36 +120,6 @@ impl Wave {
                     (at(lane & kept | along) - at(lane & kept & !along)).to_bits()
                 });
             }
-        }
-    }
-
-    #[inline(always)]
-    fn read_image(&mut self, step: &Step, memory: &Memory) {
-        for lane in lanes_in(self.active) {
-            let [image, x, y, z, level, offsets @ ..] = self.operands::<8>(step, lane);
-            let Some(image) = memory.images.get(image as usize) else { continue };
-            let buffer = &memory.buffers[image.buffer];
-            let words = match step.op {
-                Op::Sample { layered, gather } => {
-                    let coordinates = [x, y, z].map(f32::from_bits);
-                    let spot =
-                        Spot { coordinates, offsets: offsets.map(u32::cast_signed), layered };
-                    match gather {
-                        Some(channel) => image.gather(buffer, spot, channel),
-                        None => image.sample(buffer, spot, f32::from_bits(level)),
-                    }
-                }
-                // Outside an image, reads give zeros and writes do nothing.
-                Op::Fetch => {
-                    image.address(level, [x, y, z]).map_or([0; 4], |at| image.texel(buffer, at))
-                }
-                _ => {
-                    let [width, height, depth] =
-                        image.levels.get(x as usize).map_or([0; 3], |level| level.size);
-                    [width, height, depth, image.levels.len() as u32]
-                }
-            };
-            self.give(step, lane, &words);
         }
     }
 
@@ -343,17 +178,6 @@ impl Wave {
         self.give(step, lane, &halves_of(result));
     }
 
-    fn write_image(&self, step: &Step, lane: usize, memory: &Memory) {
-        let [image, x, y, z, texel @ ..] = self.operands::<8>(step, lane);
-        if let Some(image) = memory.images.get(image as usize)
-            && let Some(start) = image.address(0, [x, y, z])
-        {
-            for (channel, &word) in texel[..image.channels].iter().enumerate() {
-                memory.buffers[image.buffer].set(start + channel, word);
-            }
-        }
-    }
-
     fn reduce(&mut self, step: &Step, combine: Alu, identity: u32, extent: Extent) {
         let size = if let Extent::Cluster(size) = extent { size } else { 64 };
         for first in (0..64).step_by(size as usize) {
@@ -372,6 +196,6 @@ impl Wave {
 }
 
 #[inline(always)]
-fn halves_of(lanes: u64) -> [Mask; 2] {
+pub(super) fn halves_of(lanes: u64) -> [Mask; 2] {
     [lanes as Mask, (lanes >> WIDTH) as Mask]
 }

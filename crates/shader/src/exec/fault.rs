@@ -19,6 +19,33 @@ pub enum FaultKind {
     IndexOutOfRange { index: u32, length: u32 },
 }
 
+/// What has an undefined result unless all of a quad or a workgroup does it together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hazard {
+    Derivative,
+    ImplicitLevel,
+    Barrier,
+}
+
+impl Hazard {
+    pub fn message(self, place: &str, times: u64) -> String {
+        let (what, group, remedy) = match self {
+            Hazard::Derivative => ("a derivative", "quad", "Take it before the branch"),
+            Hazard::ImplicitLevel => (
+                "a sample with an implicit level of detail",
+                "quad",
+                "Sample before the branch, or give a level or gradients",
+            ),
+            Hazard::Barrier => ("a barrier", "wave", "Let every invocation reach it"),
+        };
+        let times = if times == 1 { "once".into() } else { format!("{times} times") };
+        format!(
+            "{place}: {what} ran {times} in a {group} that had split, \
+             where its result is undefined. {remedy}"
+        )
+    }
+}
+
 impl Fault {
     pub fn message(&self, program: &Program, launch: &Launch) -> String {
         let place = self

@@ -1,5 +1,6 @@
 //! Running a program: workgroups or tiles spread over threads, and waves through blocks.
 
+mod access;
 mod effects;
 mod executable;
 mod fault;
@@ -9,7 +10,7 @@ mod wave;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub(crate) use executable::Executable;
-pub use fault::{Fault, FaultKind};
+pub use fault::{Fault, FaultKind, Hazard};
 pub use group::pixel_in_tile;
 
 use crate::memory::{Buffer, Memory};
@@ -97,8 +98,8 @@ pub trait Observer: Send {
     fn branch(&mut self, block: usize, ways: u32, first: bool);
     /// `needing` are the lanes that use each side.
     fn gate(&mut self, gate: usize, needing: [u64; 2], split: bool);
-    /// An instruction needed the other lanes of these quads, and some were inactive.
-    fn split_quads(&mut self, instruction: usize, quads: u32);
+    /// An instruction needed lanes that were inactive, in this many quads or waves.
+    fn hazard(&mut self, instruction: usize, hazard: Hazard, times: u32);
 }
 
 pub struct Outcome<O> {

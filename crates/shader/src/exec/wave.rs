@@ -4,7 +4,7 @@ use lanes::{Entry, Lanes, Mask, Simd, WIDTH};
 
 use super::executable::{Action, Block, Edge, Executable, Half};
 use super::group::Context;
-use super::{Fault, FaultKind, Observer, Waiting};
+use super::{Fault, FaultKind, Hazard, Observer, Waiting};
 use crate::ir::{Choice, Op, Value};
 
 /// A wave that loops lets the others of its workgroup run this often, in case it waits for them.
@@ -140,6 +140,11 @@ impl Wave {
                 match action {
                     Action::Chain(entry) => self.run_chain(executable, *entry, self.active),
                     Action::Effect(step) if matches!(step.op, Op::Barrier) => {
+                        if let (Some(instruction), [_, ..]) =
+                            (step.origin.instruction, &*self.waiting)
+                        {
+                            context.observer.hazard(instruction as usize, Hazard::Barrier, 1);
+                        }
                         self.action = index + 1;
                         return Ok(Pause::Barrier);
                     }

@@ -161,10 +161,17 @@ impl<'a> Lowering<'a> {
             (_, Dim::Dim3D) if arrayed => malformed("a 3D image has layers"),
             (
                 Some(texel),
-                Dim::Dim1D | Dim::Dim2D | Dim::Dim3D | Dim::DimCube | Dim::DimRect | Dim::DimBuffer,
+                Dim::Dim1D
+                | Dim::Dim2D
+                | Dim::Dim3D
+                | Dim::DimCube
+                | Dim::DimRect
+                | Dim::DimBuffer
+                | Dim::DimSubpassData,
             ) => {
                 let format = instruction.named(6, ImageFormat::from_u32)?;
-                Ok(Image { texel, dimension, arrayed, storage: instruction.word(5)? == 2, format })
+                let storage = instruction.word(5)? == 2 && dimension != Dim::DimSubpassData;
+                Ok(Image { texel, dimension, arrayed, storage, format })
             }
             (Some(_), _) => unsupported(format!("an image of the kind {dimension:?}")),
             (None, _) => unsupported("an image whose texels are not of 32 bits"),

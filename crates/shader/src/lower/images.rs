@@ -1,22 +1,22 @@
-//! Sampling, reading and writing images.
+//! Reading, writing and measuring images, and what their instructions share.
 
 use rspirv::spirv::{Dim, ImageOperands, Op};
 
-use super::{Lowering, Num, Parts, Pointer, dot, packing};
+use super::{Lowering, Num, Parts, Pointer, packing};
 use crate::error::{OrMalformed, Result, malformed, unsupported};
-use crate::ir::{self, Space};
-use crate::module::{Instruction, Stage};
+use crate::ir::{self, Builtin, Space};
+use crate::module::Instruction;
 use crate::operations::Alu;
 use crate::types::{Image, Kind};
 
 /// The operands that follow an instruction's mask.
 #[derive(Default)]
-struct Extras<'a> {
-    bias: Option<Num<'a>>,
-    level: Option<Num<'a>>,
-    gradients: Option<[Vec<Num<'a>>; 2]>,
-    offsets: Vec<Num<'a>>,
-    least_level: Option<Num<'a>>,
+pub(super) struct Extras<'a> {
+    pub bias: Option<Num<'a>>,
+    pub level: Option<Num<'a>>,
+    pub gradients: Option<[Vec<Num<'a>>; 2]>,
+    pub offsets: Vec<Num<'a>>,
+    pub least_level: Option<Num<'a>>,
 }
 
 impl<'a> Lowering<'a> {
@@ -28,6 +28,11 @@ impl<'a> Lowering<'a> {
             | ImageSampleProjImplicitLod
             | ImageSampleProjExplicitLod
             | ImageGather => self.sample(instruction)?,
+            ImageSampleDrefImplicitLod
+            | ImageSampleDrefExplicitLod
+            | ImageSampleProjDrefImplicitLod
+            | ImageSampleProjDrefExplicitLod
+            | ImageDrefGather => self.compare(instruction)?,
             ImageFetch | ImageRead => {
                 let extras = self.extras(instruction, 2)?;
                 let level = extras.level.unwrap_or(self.builder.word(0));
@@ -51,14 +56,14 @@ impl<'a> Lowering<'a> {
         Ok(Some(parts))
     }
 
-    fn image_operand(&self, instruction: &Instruction) -> Result<(Num<'a>, Image)> {
+    pub(super) fn image_operand(&self, instruction: &Instruction) -> Result<(Num<'a>, Image)> {
         match self.operand(instruction, 0)?.of.kind {
             Kind::Image(image) => Ok((self.scalar(instruction, 0)?, image)),
             _ => malformed(format!("{instruction} needs an image")),
         }
     }
 
-    fn extras(&self, instruction: &Instruction, mask_at: usize) -> Result<Extras<'a>> {
+    pub(super) fn extras(&self, instruction: &Instruction, mask_at: usize) -> Result<Extras<'a>> {
         let mut extras = Extras::default();
         let mask = ImageOperands::from_bits_retain(instruction.word(mask_at).unwrap_or(0));
         let mut next = mask_at;
@@ -88,14 +93,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// Cut, or filled up with zeros.
-    fn padded(&self, parts: &[Num<'a>], length: usize) -> Vec<Num<'a>> {
+    pub(super) fn padded(&self, parts: &[Num<'a>], length: usize) -> Vec<Num<'a>> {
         let mut parts = parts.to_vec();
         parts.resize(length, self.builder.word(0));
         parts
     }
 
     /// Three coordinates, with the layer as the third.
-    fn spread(&self, image: Image, given: &[Num<'a>]) -> Vec<Num<'a>> {
+    pub(super) fn spread(&self, image: Image, given: &[Num<'a>]) -> Vec<Num<'a>> {
         let given = self.padded(given, 4);
         let mut three = self.padded(&given[..image.axes()], 3);
         if image.is_layered() {
@@ -108,13 +113,18 @@ impl<'a> Lowering<'a> {
     fn texel_place(&self, instruction: &Instruction, extras: &Extras<'a>) -> Result<Vec<Num<'a>>> {
         let (handle, image) = self.image_operand(instruction)?;
         let place = self.spread(image, self.vector(instruction, 1)?).into_iter();
-        let moved =
-            place.zip(self.padded(&extras.offsets, 3)).map(|(at, by)| at.with(Alu::IAdd, by));
+        // An input attachment is read relative to the lane's pixel.
+        let pixel = |axis| self.builder.builtin(Builtin::Pixel(axis)).map(Alu::FToS);
+        let offsets = match image.dimension {
+            Dim::DimSubpassData => self.builder.for_free(|| vec![pixel(0), pixel(1)]),
+            _ => extras.offsets.clone(),
+        };
+        let moved = place.zip(self.padded(&offsets, 3)).map(|(at, by)| at.with(Alu::IAdd, by));
         Ok([handle].into_iter().chain(moved).collect())
     }
 
     /// Three sides, and the number of levels.
-    fn size(&self, handle: Num<'a>, level: Num<'a>) -> Vec<Num<'a>> {
+    pub(super) fn size(&self, handle: Num<'a>, level: Num<'a>) -> Vec<Num<'a>> {
         self.builder.step(ir::Op::ImageSize, &narrow(vec![handle, level]), 4)
     }
 
@@ -129,62 +139,6 @@ impl<'a> Lowering<'a> {
             Op::ImageQueryLevels => vec![size[3]],
             _ => [&size[..image.axes()], &size[2..3]].concat(),
         })
-    }
-
-    fn sample(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
-        let (handle, image) = self.image_operand(instruction)?;
-        let gather = match instruction.op {
-            Op::ImageGather => Some(self.constant(instruction, 2)? as usize % 4),
-            _ => None,
-        };
-        let mut extras = self.extras(instruction, 2 + usize::from(gather.is_some()))?;
-        if gather.is_some() || self.module.stage() == Stage::Compute && extras.gradients.is_none() {
-            extras.level.get_or_insert(self.builder.float(0.0));
-        }
-        let mut given = self.padded(self.vector(instruction, 1)?, 4);
-        if matches!(instruction.op, Op::ImageSampleProjImplicitLod | Op::ImageSampleProjExplicitLod)
-        {
-            given = given.iter().map(|&along| along / given[image.axes()]).collect();
-        }
-        // A GPU's texture unit does the rest.
-        let (place, level) = self.builder.for_free(|| {
-            let size = self.size(handle, self.builder.word(0));
-            let sides: Vec<_> = size.iter().map(|side| side.map(Alu::UToF)).collect();
-            let (place, scales) = match image.dimension {
-                Dim::DimCube => {
-                    let (place, major) = cube_face([given[0], given[1], given[2]]);
-                    (place, vec![sides[0] * 0.5 / major; 3])
-                }
-                Dim::DimRect => {
-                    extras.level = Some(self.builder.float(0.0));
-                    (self.padded(&[given[0] / sides[0], given[1] / sides[1]], 3), Vec::new())
-                }
-                _ => (self.spread(image, &given), sides[..image.axes()].to_vec()),
-            };
-            (place, self.level(&extras, &given[..scales.len()], &scales))
-        });
-        let operands = [vec![handle], place, vec![level], self.padded(&extras.offsets, 3)].concat();
-        Ok(self.builder.step(
-            ir::Op::Sample { layered: image.is_layered(), gather },
-            &narrow(operands),
-            4,
-        ))
-    }
-
-    /// The level of detail. `scales` turn coordinates into texels.
-    fn level(&self, extras: &Extras<'a>, coordinates: &[Num<'a>], scales: &[Num<'a>]) -> Num<'a> {
-        let level = extras.level.unwrap_or_else(|| {
-            let gradients =
-                extras.gradients.clone().unwrap_or_else(|| self.derivatives(coordinates, true));
-            let [across, down] = gradients.map(|gradient| {
-                let texels: Vec<_> =
-                    gradient.iter().zip(scales).map(|(&step, &scale)| step * scale).collect();
-                dot(&texels, &texels)
-            });
-            across.with(Alu::FMax, down).map(Alu::Log2) * 0.5
-        });
-        let level = extras.bias.map_or(level, |bias| level + bias);
-        extras.least_level.map_or(level, |least| level.with(Alu::FMax, least))
     }
 
     /// For atomics.
@@ -214,20 +168,6 @@ impl<'a> Lowering<'a> {
 }
 
 /// One word for each operand, whatever a malformed module gave.
-fn narrow(operands: Vec<Num>) -> Vec<Num> {
+pub(super) fn narrow(operands: Vec<Num>) -> Vec<Num> {
     operands.into_iter().map(|operand| operand.half(0)).collect()
-}
-
-/// Where a direction meets the cube, with the face as its layer; and its largest component.
-fn cube_face([x, y, z]: [Num; 3]) -> (Vec<Num>, Num) {
-    let [ax, ay, az] = [x, y, z].map(|along| along.map(Alu::FAbs));
-    let on_z = ax.with(Alu::FMax, ay).with(Alu::FAtMost, az);
-    let on_y = ax.with(Alu::FAtMost, ay);
-    let pick = |for_x, for_y, for_z| on_z.select(for_z, on_y.select(for_y, for_x));
-    let major = pick(x, y, z);
-    let (sign, size) = (major.map(Alu::FSign), major.map(Alu::FAbs));
-    let s = pick(-z * sign, x, x * sign);
-    let t = pick(-y, z * sign, -y);
-    let face = pick(x.like(0.5), x.like(2.5), x.like(4.5)) - sign * 0.5;
-    (vec![s / size * 0.5 + 0.5, t / size * 0.5 + 0.5, face], size)
 }

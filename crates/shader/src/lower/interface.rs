@@ -43,7 +43,14 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    /// With no vertex shader, an input is the pixel's place across the picture: (u, v, 0, 1).
+    /// (u, v, 0, 1), where u and v run from 0 to 1.
+    fn place_in_picture(&self) -> [Num<'a>; 4] {
+        let (builder, size) = (self.builder, self.binder.picture_size());
+        let across = |axis| builder.builtin(Builtin::Pixel(axis)) / f64::from(size[axis]);
+        [across(0), across(1), builder.float(0.0), builder.float(1.0)]
+    }
+
+    /// With no vertex shader, an input is the pixel's place in the picture, unless it is given.
     fn varying(&mut self, id: Id, of: &Type) -> Result<Vec<Num<'a>>> {
         let builder = self.builder;
         let scalars: Vec<_> = of.leaves().into_iter().map(|(_, scalar)| scalar).collect();
@@ -55,10 +62,7 @@ impl<'a> Lowering<'a> {
             return self.assemble(of, &words);
         }
         let mut parts = self.zeros(of)?;
-        let size = self.binder.picture_size();
-        let across = |axis| builder.builtin(Builtin::Pixel(axis)) / f64::from(size[axis]);
-        let place =
-            builder.for_free(|| [across(0), across(1), builder.float(0.0), builder.float(1.0)]);
+        let place = builder.for_free(|| self.place_in_picture());
         for (index, part) in parts.iter_mut().enumerate().take(4) {
             if scalars[index] == Scalar::F32 {
                 *part = place[index];
@@ -88,6 +92,7 @@ impl<'a> Lowering<'a> {
                 let pixel = |axis| if whole { along(axis) - 0.5 } else { along(axis) };
                 vec![pixel(0), pixel(1), builder.float(0.0), builder.float(1.0)]
             }
+            BuiltIn::PointCoord => self.place_in_picture().to_vec(),
             BuiltIn::FrontFacing => vec![builder.word(!0)],
             BuiltIn::HelperInvocation => builder.step(Op::IsHelper, &[], 1),
             BuiltIn::SamplePosition => vec![builder.float(0.5); 2],

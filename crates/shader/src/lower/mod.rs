@@ -11,6 +11,7 @@ mod interface;
 mod matrix;
 mod packing;
 mod pointers;
+mod sampling;
 mod subgroup;
 
 use std::cell::RefCell;

@@ -5,6 +5,7 @@ use rspirv::spirv::{GroupOperation, Op};
 use super::builder::words;
 use super::{Lowering, Num, Parts};
 use crate::error::{Result, unsupported};
+use crate::exec::Hazard;
 use crate::ir::{self, Builtin, Extent};
 use crate::module::{Instruction, Stage};
 use crate::operations::Alu;
@@ -121,7 +122,9 @@ impl<'a> Lowering<'a> {
         use Op::*;
         let coarse = matches!(instruction.op, DPdxCoarse | DPdyCoarse | FwidthCoarse);
         let differences = || match self.module.stage() {
-            Stage::Fragment => Ok(self.derivatives(self.vector(instruction, 0)?, coarse)),
+            Stage::Fragment => {
+                Ok(self.derivatives(self.vector(instruction, 0)?, coarse, Hazard::Derivative))
+            }
             Stage::Compute => unsupported("a derivative in a compute shader"),
         };
         Ok(Some(match instruction.op {
@@ -138,10 +141,15 @@ impl<'a> Lowering<'a> {
     }
 
     /// Along x, and along y.
-    pub(super) fn derivatives(&self, values: &[Num<'a>], coarse: bool) -> [Vec<Num<'a>>; 2] {
+    pub(super) fn derivatives(
+        &self,
+        values: &[Num<'a>],
+        coarse: bool,
+        purpose: Hazard,
+    ) -> [Vec<Num<'a>>; 2] {
         let values: Vec<_> = values.iter().map(|value| value.half(0)).collect();
         let mut across =
-            self.builder.step(ir::Op::Derivatives { coarse }, &values, 2 * values.len());
+            self.builder.step(ir::Op::Derivatives { coarse, purpose }, &values, 2 * values.len());
         let down = across.split_off(values.len());
         [across, down]
     }

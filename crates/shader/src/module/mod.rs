@@ -6,7 +6,6 @@ mod order;
 
 use std::collections::HashMap;
 
-use profile::SourceFile;
 use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
 
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported, usage};
@@ -124,11 +123,6 @@ impl Module {
     /// Whether pixel rows count from the bottom, as in OpenGL.
     pub fn upward(&self) -> bool {
         self.entry.mode(ExecutionMode::OriginLowerLeft).is_some()
-    }
-
-    /// The source files that positions refer to.
-    pub fn files(&self) -> &[SourceFile] {
-        &self.listing.files
     }
 }
 

@@ -7,6 +7,7 @@ use profile::{Construct, Obstacle, Work};
 use super::graph::Graph;
 use crate::ir::{Choice, Code, Op, Space};
 use crate::module::Listing;
+use crate::operations::Alu;
 use crate::program::{Branch, Side};
 
 pub(crate) fn describe(
@@ -28,9 +29,8 @@ pub(crate) fn describe(
     };
     if let Some((sides, merge)) = diamond(code, graph, at) {
         let steps = code.blocks[at + 1..merge].iter().flat_map(|block| &block.steps);
-        branch.obstacle = steps
-            .filter_map(|step| obstacle(&step.op))
-            .min_by_key(|&obstacle| obstacle != Obstacle::SideEffect);
+        let rank = |own: &Obstacle| (*own != Obstacle::Leaves, *own != Obstacle::SideEffect);
+        branch.obstacle = steps.filter_map(|step| obstacle(&step.op)).min_by_key(rank);
         branch.choices = code.blocks[merge].phis.len();
         branch.sides = sides.map(|blocks| Side {
             has_loop: blocks.clone().any(|block| graph.loop_end[block].is_some()),
@@ -63,7 +63,8 @@ fn diamond(code: &Code, graph: &Graph, at: usize) -> Option<([Range<usize>; 2], 
 fn obstacle(op: &Op) -> Option<Obstacle> {
     match op {
         Op::CheckIndex { .. } => Some(Obstacle::GuardedIndex),
-        Op::Demote => Some(Obstacle::Leaves),
+        // If only one side draws the pixel, the other discards it.
+        Op::Demote | Op::Output => Some(Obstacle::Leaves),
         Op::Clear(_) | Op::Store { space: Space::Private(_), .. } => None,
         Op::Ballot | Op::Shuffle | Op::Reduce { .. } => Some(Obstacle::SideEffect),
         _ => op.has_effect().then_some(Obstacle::SideEffect),
@@ -95,8 +96,7 @@ fn construct(code: &Code, graph: &Graph, at: usize, line: &str) -> Construct {
     let merge = graph.post_dominator[at].map(|merge| &code.blocks[merge]);
     let is_truth =
         |value| Some(value) == exit.operand || matches!(code.constant(value), Some(0 | u32::MAX));
-    let negated =
-        code.blocks[at].steps.last().filter(|step| step.op == Op::Alu(crate::operations::Alu::Not));
+    let negated = code.blocks[at].steps.last().filter(|step| step.op == Op::Alu(Alu::Not));
     let is_own = |value| is_truth(value) || negated.is_some_and(|step| step.operands[0] == value);
     let yields_truth = merge.is_some_and(|merge| {
         matches!(merge.phis.as_slice(), [phi] if phi.incoming.iter().any(|&(_, value)| is_own(value)))

@@ -1,0 +1,188 @@
+//! Checking indices, and reading and writing variables, buffers and images.
+
+use lanes::{Lanes, Simd};
+
+use super::effects::{halves_of, lanes_in};
+use super::group::Context;
+use super::wave::Wave;
+use super::{Fault, FaultKind};
+use crate::ir::{Op, Space, Step, Value};
+use crate::memory::{Buffer, Memory};
+use crate::texture::Spot;
+
+impl<O> Context<'_, O> {
+    pub fn buffer(&self, space: Space) -> &Buffer {
+        match space {
+            Space::Buffer(index) => &self.shared.memory.buffers[index],
+            _ => &self.workgroup,
+        }
+    }
+}
+
+impl Wave {
+    #[inline(always)]
+    pub(super) fn check_index<S: Simd, O>(
+        &mut self,
+        simd: S,
+        step: &Step,
+        length: u32,
+        context: &mut Context<O>,
+    ) -> Result<(), Fault> {
+        let (index, last) = (step.operands[0], length.saturating_sub(1));
+        let outside = self.lanes_where(
+            index as usize,
+            #[inline(always)]
+            |indices| {
+                simd.mask_where(
+                    #[inline(always)]
+                    |lane| indices[lane] >= length,
+                )
+            },
+        );
+        if let Some(lane) = lanes_in(outside & !self.helpers).next() {
+            let fault = Fault {
+                kind: FaultKind::IndexOutOfRange { index: self.get(index, lane), length },
+                instruction: step.origin.instruction.map(|instruction| instruction as usize),
+                wave: self.number,
+                lane: lane as u32,
+            };
+            if !context.shared.launch.tolerate_overruns {
+                return Err(fault);
+            }
+            context.overrun.get_or_insert(fault);
+        }
+        for half in &mut self.halves {
+            let indices = half.registers[index as usize];
+            half.registers[step.results[0] as usize] =
+                Lanes::from_fn(|lane| (indices[lane] as i32).max(0).cast_unsigned().min(last));
+        }
+        Ok(())
+    }
+
+    /// The address, if all active lanes have the same one.
+    #[inline(always)]
+    fn common_address<S: Simd>(&self, simd: S, address: Value) -> Option<usize> {
+        let first = self.get(address, self.active.trailing_zeros() as usize);
+        (self.lanes_equal(simd, address as usize, first) == self.active).then_some(first as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn load<S: Simd, O>(
+        &mut self,
+        simd: S,
+        step: &Step,
+        space: Space,
+        offsets: &[u32],
+        context: &Context<O>,
+    ) {
+        let executable = &context.shared.program.executable;
+        let common = self.common_address(simd, step.operands[0]);
+        let buffer = context.buffer(space);
+        let shared_word = |at: usize| match space {
+            Space::Table(table) => executable.tables[table].get(at).copied().unwrap_or(0),
+            _ => buffer.get(at),
+        };
+        for half in &mut self.halves {
+            let addresses = half.registers[step.operands[0] as usize];
+            for (&offset, &result) in offsets.iter().zip(&step.results) {
+                let at = |lane: usize| addresses[lane] as usize + offset as usize;
+                half.registers[result as usize] = match (space, common) {
+                    (Space::Private(variable), _) => {
+                        let words = &half.private[executable.private[variable]..];
+                        match common {
+                            Some(address) => {
+                                words.get(address + offset as usize).copied().unwrap_or_default()
+                            }
+                            None => Lanes::from_fn(|lane| {
+                                words.get(at(lane)).map_or(0, |words| words[lane])
+                            }),
+                        }
+                    }
+                    (_, Some(address)) => Lanes::splat(shared_word(address + offset as usize)),
+                    (_, None) => Lanes::from_fn(|lane| shared_word(at(lane))),
+                };
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store<S: Simd, O>(
+        &mut self,
+        simd: S,
+        step: &Step,
+        space: Space,
+        offsets: &[u32],
+        context: &Context<O>,
+    ) {
+        let (address, words) = (step.operands[0], offsets.iter().zip(&step.operands[1..]));
+        let Space::Private(variable) = space else {
+            for lane in lanes_in(self.writers()) {
+                let start = self.get(address, lane) as usize;
+                for (&offset, &word) in words.clone() {
+                    context.buffer(space).set(start + offset as usize, self.get(word, lane));
+                }
+            }
+            return;
+        };
+        let common = self.common_address(simd, address);
+        for (half, active) in self.halves.iter_mut().zip(halves_of(self.active)) {
+            let private = &mut half.private[context.shared.program.executable.private[variable]..];
+            for (&offset, &word) in words.clone() {
+                let new = &half.registers[word as usize];
+                if let Some(old) =
+                    common.and_then(|address| private.get_mut(address + offset as usize))
+                {
+                    *old = simd.select(active, new, old);
+                    continue;
+                }
+                for lane in lanes::lanes_of(active) {
+                    let at = half.registers[address as usize][lane] as usize + offset as usize;
+                    if let Some(old) = private.get_mut(at) {
+                        old[lane] = new[lane];
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn read_image(&mut self, step: &Step, memory: &Memory) {
+        for lane in lanes_in(self.active) {
+            let [image, x, y, z, level, offsets @ ..] = self.operands::<8>(step, lane);
+            let Some(image) = memory.images.get(image as usize) else { continue };
+            let buffer = &memory.buffers[image.buffer];
+            let words = match step.op {
+                Op::Sample { layered, gather } => {
+                    let coordinates = [x, y, z].map(f32::from_bits);
+                    let spot =
+                        Spot { coordinates, offsets: offsets.map(u32::cast_signed), layered };
+                    match gather {
+                        Some(channel) => image.gather(buffer, spot, channel),
+                        None => image.sample(buffer, spot, f32::from_bits(level)),
+                    }
+                }
+                // Outside an image, reads give zeros and writes do nothing.
+                Op::Fetch => {
+                    image.address(level, [x, y, z]).map_or([0; 4], |at| image.texel(buffer, at))
+                }
+                _ => {
+                    let [width, height, depth] =
+                        image.levels.get(x as usize).map_or([0; 3], |level| level.size);
+                    [width, height, depth, image.levels.len() as u32]
+                }
+            };
+            self.give(step, lane, &words);
+        }
+    }
+
+    pub(super) fn write_image(&self, step: &Step, lane: usize, memory: &Memory) {
+        let [image, x, y, z, texel @ ..] = self.operands::<8>(step, lane);
+        if let Some(image) = memory.images.get(image as usize)
+            && let Some(start) = image.address(0, [x, y, z])
+        {
+            for (channel, &word) in texel[..image.channels].iter().enumerate() {
+                memory.buffers[image.buffer].set(start + channel, word);
+            }
+        }
+    }
+}
