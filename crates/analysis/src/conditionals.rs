@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use profile::{Construct, InstructionCounts, Position};
+use sass::{Opcode, Predicate};
 
 use crate::code::{Code, Dependence, Site, Use};
 use crate::cost::Rewrite;
@@ -77,6 +78,12 @@ impl Counted<'_> {
         let (site, place) = (&self.known.sites[index], &self.known.places[index]);
         let deciding = self.deciding_use(site)?;
         let at = deciding.instruction;
+        // `printf`, `malloc` and most calls through a pointer have just one target.
+        let is_call =
+            site.definition.is_none() && self.code().instructions[at].opcode == Opcode::CALL;
+        if is_call && self.counts[at].divergent_targets == 0 && self.inactive[at] == 0 {
+            return None;
+        }
         let pattern = self.pattern(index, deciding);
         Some(Conditional {
             position: if place.in_callee {
@@ -115,7 +122,7 @@ impl Counted<'_> {
         };
         // A GPU does not count these, but a guard that was always or never true did not split.
         let is_guard = own.fate != Fate::Select
-            && self.code().instructions[own.instruction].guard != sass::Predicate::TRUE;
+            && self.code().instructions[own.instruction].guard != Predicate::TRUE;
         split.or((is_guard && [0, counts.threads].contains(&counts.threads_on)).then_some(0))
     }
 
@@ -132,7 +139,7 @@ impl Counted<'_> {
         let dependence = self.known.dependences[index];
         let steers = matches!(deciding.fate, Fate::Branch | Fate::Exit);
         let construct = self.known.places[index].construct;
-        if construct == Some(Construct::Loop)
+        if (construct == Some(Construct::Loop) && deciding.fate != Fate::Select)
             || (steers && self.code().controls_loop(deciding.instruction))
         {
             Pattern::TripCount

@@ -75,7 +75,9 @@ impl<'a> Analysis<'a> {
         let (totals, counts) =
             (Totals::of_launch(self.profile, launch), self.profile.counts_of(launch));
         let study = self.study(launch.kernel);
-        let independent = study.is_some_and(|own| !own.cooperates(counts.iter().map(|(at, _)| at)));
+        let ran = counts.iter().map(|(at, _)| at);
+        let independent =
+            !launch.timing_dependent && study.is_some_and(|own| !own.cooperates(self.profile, ran));
         LaunchFigures {
             totals,
             estimated_cycles: study
@@ -148,9 +150,11 @@ impl<'a> Analysis<'a> {
         let rows = counted.rows();
         summary.conditionals = rows.iter().map(|row| row.conditional.clone()).collect();
         summary.waste = inactive.waste(study.kernel, &counts);
-        summary.cost = Some(study.model.cost(&counts));
+        let samples = summary.launches.iter().filter_map(|&index| self.samples[index]);
+        summary.cost = Some(study.model.cost(&counts, regroup::bytes_per_access(samples)));
 
-        let cooperates = study.cooperates((0..counts.len()).filter(|&at| counts[at].executed > 0));
+        let ran = (0..counts.len()).filter(|&at| counts[at].executed > 0);
+        let cooperates = summary.timing_dependent || study.cooperates(self.profile, ran);
         if !cooperates {
             let sampled = |index: &usize| {
                 (
@@ -164,7 +168,7 @@ impl<'a> Analysis<'a> {
             summary.reshape = regroup::reshape(&counted, &rows, &launches);
         }
         let adviser = Adviser { counted: &counted, rows: &rows, summary, cooperates };
-        (summary.lines, summary.notes) =
-            (lines::gather(&summary.conditionals, |line| adviser.advise(line)), adviser.notes());
+        let lines = lines::gather(&summary.conditionals, |line| adviser.advise(line));
+        (summary.notes, summary.lines) = (adviser.notes(&lines), lines);
     }
 }

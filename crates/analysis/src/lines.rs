@@ -1,6 +1,9 @@
 //! Gathers conditionals by source line.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use profile::Construct;
 
 use crate::{Conditional, Fate, Line, Verdict};
 
@@ -23,16 +26,31 @@ pub fn gather(
     lines
 }
 
+/// A division's or a loop's many tests would drown the counts of the `if` beside them, so a line
+/// shows the counts of one kind: that which wastes most.
+fn kind(conditional: &Conditional) -> (bool, bool) {
+    (conditional.inside.is_some(), conditional.construct == Some(Construct::Loop))
+}
+
 fn line_of(conditionals: &[Conditional], mut members: Vec<usize>) -> Line {
-    let key = |own: &Conditional| {
-        (Reverse(own.wasted), own.inside.is_some(), Reverse(own.split), own.fate)
-    };
-    members.sort_by_key(|&index| key(&conditionals[index]));
+    let mut weights = HashMap::<_, u64>::new();
+    for own in members.iter().map(|&index| &conditionals[index]) {
+        // Nothing can be done about a library's predication, so that never leads a line.
+        let counts = own.inside.is_none() || own.fate <= Fate::Exit;
+        *weights.entry(kind(own)).or_default() += if counts { own.wasted } else { 0 };
+    }
+    members.sort_by_key(|&index| {
+        let own = &conditionals[index];
+        (
+            Reverse(weights[&kind(own)]),
+            own.inside.is_some(),
+            Reverse((own.wasted, own.split)),
+            own.fate,
+        )
+    });
     let all = || members.iter().map(|&index| &conditionals[index]);
     let fate = all().min_by_key(|own| (own.inside.is_some(), own.fate)).map(|own| own.fate);
-    // A division's many tests would drown the counts of the `if` beside it, unless they waste more.
-    let is_foreign = conditionals[members[0]].inside.is_some();
-    let alike = || all().filter(|own| own.inside.is_some() == is_foreign);
+    let alike = || all().filter(|own| kind(own) == kind(&conditionals[members[0]]));
     Line {
         position: conditionals[members[0]].position,
         fate: fate.unwrap_or(Fate::Unknown),

@@ -42,6 +42,15 @@ pub fn executed_if_regrouped(totals: &Totals, sample: Option<&Regrouping>) -> Op
     Some(scaled.max(totals.threads.div_ceil(totals.wave.into())).min(totals.executed))
 }
 
+/// What memory moves for each thread's access, if caches serve every sector after its first touch.
+pub fn bytes_per_access<'a>(samples: impl Iterator<Item = &'a Regrouping>) -> Option<f64> {
+    const SECTOR_BYTES: f64 = 32.0;
+    let (sectors, accesses) = samples.fold((0.0, 0.0), |(sectors, accesses), own| {
+        (sectors + own.distinct_sectors as f64, accesses + own.accesses as f64)
+    });
+    (accesses > 0.0).then(|| SECTOR_BYTES * sectors / accesses)
+}
+
 fn scale(whole: u64, after: u64, before: u64) -> u64 {
     (whole as f64 * after as f64 / before as f64).round() as u64
 }

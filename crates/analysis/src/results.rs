@@ -118,7 +118,7 @@ pub struct AsSelect {
 pub struct Line {
     /// `None` for a lone conditional without line information.
     pub position: Option<Position>,
-    /// Indices into the summary's conditionals, the most wasteful first; never empty.
+    /// Indices into the summary's conditionals; never empty. The advice is about the first.
     pub conditionals: Vec<usize>,
     /// The first that applies to any of them that the user wrote.
     pub fate: Fate,

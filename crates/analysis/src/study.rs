@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use profile::{Kernel, Position};
+use profile::{Kernel, Position, Profile};
+use sass::{Class, Opcode};
 
 use crate::code::{Code, Dependence, Site, dependences, find_sites};
 use crate::cost::{Model, Rewrite};
@@ -56,8 +57,12 @@ impl<'a> Study<'a> {
     }
 
     /// Whether moving threads to other warps would change what the instructions that ran mean.
-    pub fn cooperates(&self, mut ran: impl Iterator<Item = usize>) -> bool {
-        ran.any(|at| self.code.instructions[at].involves_other_threads())
+    pub fn cooperates(&self, profile: &Profile, mut ran: impl Iterator<Item = usize>) -> bool {
+        ran.any(|at| {
+            let innermost = self.kernel.instructions[at].source.first();
+            let file = innermost.map(|&own| profile.file_of(own).path.as_str());
+            self.code.instructions[at].involves_other_threads(file)
+        })
     }
 }
 
@@ -75,20 +80,13 @@ impl Conditionals {
                 is_routine(study.kernel, at)
                     || place_of(at).is_some_and(Place::is_arithmetic_routine)
             };
-            let is_own_branch = place.inside.is_none()
-                && study.code.instructions[branch].opcode == sass::Opcode::BRA;
+            let is_own_branch =
+                place.inside.is_none() && study.code.instructions[branch].opcode == Opcode::BRA;
             // The compiler may have predicated a side's loads and stores instead of jumping over them.
             let guarded = site.uses.iter().map(|own| own.instruction).filter(|&at| at != branch);
             let mut guarded = guarded.map(|at| study.code.instructions[at].opcode.class());
-            let touches_memory = guarded.any(|own| {
-                matches!(
-                    own,
-                    sass::Class::Load
-                        | sass::Class::Store
-                        | sass::Class::Atomic
-                        | sass::Class::Flow
-                )
-            });
+            let touches_memory = guarded
+                .any(|own| matches!(own, Class::Load | Class::Store | Class::Atomic | Class::Flow));
             (is_own_branch && !touches_memory)
                 .then(|| Rewrite::new(&study.code, branch, flattened, is_library))?
         };

@@ -9,7 +9,7 @@ use crate::sandbox::{Outcome, Sandbox, project_file};
 const FENCE: &str = "```";
 const PROMPT: &str = "$ lanescope ";
 /// The manual leaves out the key that ends each report.
-const KEY: &str = "\ntaken, not taken, diverged:";
+const KEY: &str = "\nKey  ";
 
 #[test]
 fn the_page_on_ci_is_current() {

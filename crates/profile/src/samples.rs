@@ -88,6 +88,10 @@ pub struct Regrouping {
     /// The 32-byte sectors of global memory that their warps' sampled accesses touched.
     pub sectors: u64,
     pub sectors_if_regrouped: u64,
+    /// Those accesses, counted for each thread.
+    pub accesses: u64,
+    /// The different sectors that they read, plus the different sectors that they wrote.
+    pub distinct_sectors: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shapes: Vec<Reshaping>,
 }

@@ -126,6 +126,12 @@ fn findings(summaries: &[Summary]) -> Vec<(usize, usize)> {
     });
     let mut lines: Vec<_> = lines.collect();
     lines.sort_by_key(|&(kernel, line)| Reverse(summaries[kernel].lines[line].wasted));
+    // Those that idle under 1% of their kernel are noise beside the first.
+    let first = lines.first().copied();
+    lines.retain(|&(kernel, line)| {
+        let summary = &summaries[kernel];
+        Some((kernel, line)) == first || summary.lines[line].wasted >= summary.totals.slots() / 100
+    });
     lines.truncate(FINDINGS);
     let costly_selects = summaries.iter().enumerate().flat_map(|(kernel, summary)| {
         let own = summary.lines.iter().enumerate();

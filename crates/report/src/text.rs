@@ -1,6 +1,6 @@
 //! Numbers and phrases that the terminal and the page word alike.
 
-use analysis::{AsSelect, Line, Summary};
+use analysis::{AsSelect, Fate, Line, Summary};
 use profile::{Instruction, InstructionCounts, Origin, Position, Profile, Target};
 
 use crate::Report;
@@ -40,10 +40,23 @@ pub fn share(part: u64, whole: u64) -> String {
     percent(100.0 * part as f64 / whole.max(1) as f64)
 }
 
-/// `None` also where memory sets the pace, which a note then says.
+/// `None` also where memory sets the pace.
 pub fn estimated_cycles(summary: &Summary) -> Option<String> {
-    let cycles = summary.cost.filter(|cost| !cost.memory_bound)?.cycles;
-    Some(if cycles < 1000.0 { format!("{cycles:.3}") } else { grouped(cycles.round() as u64) })
+    Some(match summary.cost.filter(|cost| !cost.memory_bound)?.cycles {
+        cycles @ ..10.0 => format!("{cycles:.2}"),
+        cycles @ ..100.0 => format!("{cycles:.1}"),
+        cycles => grouped(cycles.round() as u64),
+    })
+}
+
+/// `3,456 instructions issued, an estimated 6.71 cycles of a full GPU`
+pub fn cost(summary: &Summary) -> String {
+    let issued = format!("{} issued", counted(summary.totals.executed, "instruction"));
+    match (summary.cost, estimated_cycles(summary)) {
+        (_, Some(cycles)) => format!("{issued}, an estimated {cycles} cycles of a full GPU"),
+        (Some(_), None) => format!("{issued}; looks memory-bound, so cycles are not estimated"),
+        (None, None) => issued,
+    }
 }
 
 pub fn place(profile: &Profile, position: Position) -> String {
@@ -84,6 +97,16 @@ pub fn fate(summary: &Summary, line: &Line) -> String {
             format!("{} in {inside}", line.fate.name())
         }
         _ => line.fate.name().to_owned(),
+    }
+}
+
+/// `became a branch`, `was predicated`
+pub fn became(summary: &Summary, line: &Line) -> String {
+    let fate = fate(summary, line);
+    match line.fate {
+        Fate::Branch | Fate::Select => format!("became a {fate}"),
+        Fate::Exit => format!("became an {fate}"),
+        Fate::Predicated | Fate::Removed | Fate::Unknown => format!("was {fate}"),
     }
 }
 

@@ -36,11 +36,20 @@ impl Instruction {
         self.text.split(' ').find(|word| !word.starts_with('@')).unwrap_or_default()
     }
 
-    /// Whether its meaning depends on which threads share a warp or a block.
-    pub fn involves_other_threads(&self) -> bool {
-        use Opcode::{ATOMS, BAR, LDGSTS, LDS, LDSM, STS, STSM, SYNCS, WARPSYNC};
-        matches!(self.opcode.class(), Class::Warp | Class::Tensor)
-            || [ATOMS, BAR, LDGSTS, LDS, LDSM, STS, STSM, SYNCS, WARPSYNC].contains(&self.opcode)
+    /// Whether the program's meaning depends, through it, on which threads share a warp or a block.
+    /// `file` is that of its innermost line. It tells what the programmer asked for from what the
+    /// compiler adds to rejoin lanes and to merge their atomics.
+    pub fn involves_other_threads(&self, file: Option<&str>) -> bool {
+        use Opcode::{ATOMS, BAR, LDGSTS, LDS, LDSM, STS, STSM, SYNCS, VOTEU, WARPSYNC};
+        let is_in = |header| file.map(|own| own.contains(header));
+        match (self.opcode, self.opcode.class()) {
+            (ATOMS | BAR | LDGSTS | LDS | LDSM | STS | STSM | SYNCS, _) | (_, Class::Tensor) => {
+                true
+            }
+            (WARPSYNC, _) => is_in("intrinsics") != Some(false),
+            (VOTEU, _) | (_, Class::Warp) => is_in("atomic_functions") != Some(true),
+            _ => false,
+        }
     }
 
     /// The place in its section that it jumps to or names.

@@ -17,7 +17,7 @@ impl Dependence {
     /// `threadIdx.y` or `threadIdx.z`.
     pub const ROW: Dependence = Dependence(2);
     pub const BLOCK: Dependence = Dependence(4);
-    /// What lanes loaded from different places, or got from one another.
+    /// What lanes loaded from different places, or worked out in floating point or by a hash.
     pub const DATA: Dependence = Dependence(8);
     /// It passed through the stack or came from a caller.
     pub const LOST: Dependence = Dependence(16);
@@ -55,8 +55,8 @@ struct Transfer {
     reads: Vec<usize>,
     writes: Vec<usize>,
     adds: Dependence,
-    /// What it writes is data if what it reads differs by lane.
-    loads: bool,
+    /// What it writes is data if this many of the places that it reads differ by lane.
+    makes_data_of: usize,
 }
 
 /// For each instruction.
@@ -98,8 +98,9 @@ pub fn dependences(code: &Code) -> Vec<Dependence> {
 impl Transfer {
     fn apply(&self, state: &mut State) -> Dependence {
         let read = self.reads.iter().fold(Dependence::default(), |all, &place| all | state[place]);
-        let varies = read.has_any(Dependence::PER_LANE);
-        let result = self.adds | if self.loads && varies { Dependence::DATA } else { read };
+        let varying = self.reads.iter().filter(|&&own| state[own].has_any(Dependence::PER_LANE));
+        let is_data = varying.count() >= self.makes_data_of;
+        let result = self.adds | if is_data { Dependence::DATA } else { read };
         for &place in &self.writes {
             state[place] = result;
         }
@@ -133,8 +134,19 @@ fn transfer(code: &Code, at: usize) -> Transfer {
             }
         }
     }
-    let loads = matches!(own.opcode.class(), Class::Load | Class::Constant | Class::Texture);
-    Transfer { reads, writes, adds, loads }
+    Transfer { reads, writes, adds, makes_data_of: makes_data_of(own) }
+}
+
+/// A random number or a ray's direction starts from the thread's index, but no order of the
+/// threads follows from that.
+fn makes_data_of(instruction: &Instruction) -> usize {
+    const EXCLUSIVE_OR: [i64; 2] = [0x3c, 0x96];
+    let table = instruction.operands.iter().rev().find_map(Operand::integer);
+    match (instruction.opcode, instruction.opcode.class()) {
+        (Opcode::I2F | Opcode::I2FP, _) | (_, Class::Load | Class::Constant | Class::Texture) => 1,
+        (Opcode::LOP3, _) if table.is_some_and(|own| EXCLUSIVE_OR.contains(&own)) => 2,
+        _ => usize::MAX,
+    }
 }
 
 fn reads_before_writing(body: &[Instruction], register: usize) -> bool {

@@ -13,7 +13,7 @@ use profile::Kernel;
 use sass::{Instruction, Opcode, Operand, Predicate, Value};
 
 pub use dependence::{Dependence, dependences};
-pub use sites::{Site, Use, find_sites};
+pub use sites::{Role, Site, Use, find_sites};
 
 /// Instructions are known by their index in the kernel. A call's successor is the next
 /// instruction, so each function is a graph of its own.

@@ -1,6 +1,6 @@
 //! Finds each predicate's definition and the instructions that it guards or steers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sass::{Instruction, Opcode, Operand, Predicate};
 
@@ -27,6 +27,16 @@ pub struct Use {
     pub counted: bool,
 }
 
+/// What a site does, which tells whose it is on a line with several statements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    EndsLoop,
+    /// Any other branch or exit.
+    Steers,
+    /// It only selects or predicates.
+    Chooses,
+}
+
 impl Site {
     /// The instruction whose line places it.
     pub fn anchor(&self, code: &Code) -> usize {
@@ -35,6 +45,33 @@ impl Site {
 
     pub fn branches(&self) -> impl Iterator<Item = usize> {
         self.uses.iter().filter(|own| own.fate == Fate::Branch).map(|own| own.instruction)
+    }
+
+    pub fn role(&self, code: &Code) -> Role {
+        let mut steering = self.uses.iter().filter(|own| own.fate <= Fate::Exit).peekable();
+        if steering.peek().is_none() {
+            Role::Chooses
+        } else if steering.any(|own| code.controls_loop(own.instruction)) {
+            Role::EndsLoop
+        } else {
+            Role::Steers
+        }
+    }
+
+    /// The instructions that only some lanes may run because of it, and its selects, in order.
+    pub fn controlled(&self, code: &Code) -> Vec<usize> {
+        let each = self.uses.iter().flat_map(|own| match own.fate {
+            Fate::Branch => code.region(own.instruction).members.clone(),
+            Fate::Exit => code.reachable(own.instruction, None),
+            _ => vec![own.instruction],
+        });
+        BTreeSet::from_iter(each).into_iter().collect()
+    }
+
+    /// Whether another site lies on a side of one of its branches.
+    pub fn encloses(&self, other: &Site, code: &Code) -> bool {
+        let inner = other.uses[0].instruction;
+        self.branches().any(|at| at != inner && code.region(at).contains(inner))
     }
 }
 

@@ -88,14 +88,14 @@ impl Model {
         (busy + demand.on(Stall)) / (self.gpu.multiprocessors * SCHEDULERS_PER_MULTIPROCESSOR)
     }
 
-    pub fn cost(&self, counts: &[InstructionCounts]) -> Cost {
+    /// Without `bytes_per_access` from a sample, every access is taken to miss the caches.
+    pub fn cost(&self, counts: &[InstructionCounts], bytes_per_access: Option<f64>) -> Cost {
         let demand = self.demand(counts.iter().enumerate());
         let busiest =
             Resource::ALL.into_iter().rev().max_by(|a, b| demand.on(*a).total_cmp(&demand.on(*b)));
-        let moved = counts
-            .iter()
-            .zip(&self.bytes)
-            .map(|(own, &bytes)| own.threads_on as f64 * f64::from(bytes));
+        let accesses = counts.iter().zip(&self.bytes).filter(|(_, bytes)| **bytes > 0);
+        let moved = accesses
+            .map(|(own, &bytes)| own.threads_on as f64 * bytes_per_access.unwrap_or(bytes.into()));
         let cycles = self.cycles(demand);
         Cost {
             cycles,

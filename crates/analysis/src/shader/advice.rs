@@ -3,13 +3,9 @@
 use profile::{Construct, Obstacle};
 
 use super::cost::Model;
-use crate::advice::percent;
+use crate::advice::{CHEAP, CLEAR_GAIN, percent};
 use crate::{Conditional, Fate, Line, Verdict};
 
-/// An estimate is acted on only beyond this gain.
-const CLEAR_GAIN: f64 = 1.08;
-/// A loop or switch that idles less than this share of the shader's lane slots is left alone.
-const CHEAP: f64 = 0.03;
 /// Conditionals on one line that get a sentence each.
 const MAX_SENTENCES: usize = 3;
 

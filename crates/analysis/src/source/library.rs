@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use profile::{Kernel, Position};
 use sass::{Class, Immediate, Instruction, Opcode, Operand, Value};
 
-use super::{Place, Remarks, Sources};
+use super::{Place, Remarks, Sources, mixed_lines};
 use crate::Fate;
 use crate::code::{Code, Site, Use};
 
@@ -45,6 +45,12 @@ fn is_math_function(name: &str) -> bool {
         .any(|own| name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest == "f"))
 }
 
+/// Whether the innermost line of a chain divides or calls the math library.
+pub fn may_hide_tests(sources: &Sources, chain: &[Position]) -> bool {
+    let remarks = chain.first().and_then(|&position| sources.remarks(position));
+    remarks.is_some_and(|own| own.divides || own.calls.iter().any(|name| is_math_function(name)))
+}
+
 pub fn mark_inlined_routines(
     sources: &Sources,
     kernel: &Kernel,
@@ -63,10 +69,16 @@ pub fn mark_inlined_routines(
         let mut marks: Vec<_> =
             members.iter().map(|&site| line.routine_by_shape(&sites[site])).collect();
         line.mark_nested(sites, &members, &mut marks);
+        let is_open = |&at: &usize| marks[at].is_none() && sites[members[at]].definition.is_some();
+        let open: Vec<_> = (0..members.len()).filter(is_open).collect();
         if !has_statement {
-            for mark in marks.iter_mut().filter(|own| own.is_none()) {
-                *mark = line.routine_by_source();
-            }
+            open.iter().for_each(|&at| marks[at] = line.routine_by_source());
+        } else if line.calls_math() {
+            let doubtful: Vec<_> = open.iter().map(|&at| &sites[members[at]]).collect();
+            let verdicts = mixed_lines::are_math(sources, kernel, code, chain[0], &doubtful);
+            open.iter()
+                .zip(verdicts)
+                .for_each(|(&at, is_math)| marks[at] = is_math.then_some(MATH));
         }
         for (site, mark) in members.into_iter().zip(marks) {
             if let Some(mark) = mark {

@@ -2,6 +2,7 @@
 
 mod constants;
 mod library;
+mod mixed_lines;
 mod outline;
 mod placing;
 mod traceless;
@@ -10,6 +11,7 @@ use std::cell::OnceCell;
 
 use profile::{Kernel, Position, Profile};
 
+use crate::code::Role;
 use outline::{Outline, Remarks, Statement};
 pub use placing::{Place, place_sites};
 pub use traceless::{Evidence, Traceless, find_traceless};
@@ -29,8 +31,8 @@ impl<'a> Sources<'a> {
         self.outlines[file].get_or_init(|| Outline::of(&self.profile.files[file])).as_ref()
     }
 
-    fn statement_at(&self, position: Position) -> Option<&Statement> {
-        self.outline(position.file)?.statement_at(position.line)
+    fn statement_at(&self, position: Position, role: Role) -> Option<&Statement> {
+        self.outline(position.file)?.statement_at(position.line, role)
     }
 
     /// `None` where the source is not known.

@@ -7,6 +7,7 @@ use profile::{Construct, SourceFile};
 use tree_sitter::{Node, Parser};
 
 use super::constants::Constants;
+use crate::code::Role;
 
 /// Code nested deeper than this is not outlined.
 const MAX_DEPTH: usize = 200;
@@ -24,6 +25,14 @@ pub struct Outline {
 pub struct Statement {
     pub construct: Construct,
     pub has_else: bool,
+    /// Its condition has an `&&` or `||`.
+    pub compound: bool,
+    /// It is a loop without a test.
+    pub endless: bool,
+    /// It is a loop that steps over other lanes' items, as in `i += blockDim.x`.
+    pub strided: bool,
+    /// The line of the `if` that is its `else`.
+    else_if: Option<u32>,
     /// The lines on which its test may be placed. The first is the statement's own.
     pub head: Lines,
     pub whole: Lines,
@@ -81,13 +90,40 @@ impl Outline {
     }
 
     /// The statement whose test a comparison on this line would be part of.
-    pub fn statement_at(&self, line: u32) -> Option<&Statement> {
-        let covering = self.statements.iter().filter(|own| own.head.contains(&line));
-        covering.min_by_key(|own| (own.line() != line, own.constant))
+    pub fn statement_at(&self, line: u32, role: Role) -> Option<&Statement> {
+        self.statements_at(line).min_by_key(|own| {
+            let is_loop = own.construct == Construct::Loop;
+            let misfits = role != Role::Steers && is_loop != (role == Role::EndsLoop);
+            (own.line() != line, misfits, own.constant)
+        })
+    }
+
+    pub fn statements_at(&self, line: u32) -> impl Iterator<Item = &Statement> {
+        self.statements.iter().filter(move |own| own.head.contains(&line))
+    }
+
+    /// The innermost statement that a line lies in.
+    pub fn statement_around(&self, line: u32) -> Option<&Statement> {
+        self.statements.iter().rfind(|own| own.whole.contains(&line))
+    }
+
+    /// The statements that continue the `if` on this line with `else if`, in order.
+    pub fn else_ifs(&self, line: u32) -> Vec<&Statement> {
+        let next = |line: &u32| {
+            self.statements_at(*line).find_map(|own| own.else_if.filter(|own| own > line))
+        };
+        let lines = std::iter::successors(next(&line), next);
+        lines.filter_map(|line| self.statement_at(line, Role::Steers)).collect()
     }
 
     pub fn remarks(&self, line: u32) -> Remarks {
         self.remarks.get(&line).cloned().unwrap_or_default()
+    }
+}
+
+impl Remarks {
+    pub fn is_silent(&self) -> bool {
+        !self.compares && !self.divides && self.calls.is_empty()
     }
 }
 
@@ -130,9 +166,19 @@ impl<'a> Reader<'a> {
             .filter(|own| !(context.in_condition && matches!(own, Construct::And | Construct::Or)));
         let condition = node.child_by_field_name("condition");
         if let Some(construct) = construct {
+            let alternative = node.child_by_field_name("alternative");
+            let else_if = alternative.and_then(|own| own.named_child(0));
+            let test = condition.map_or("", |own| self.text_of(own).trim_matches(['(', ')', ' ']));
             self.outline.statements.push(Statement {
                 construct,
-                has_else: node.child_by_field_name("alternative").is_some(),
+                has_else: alternative.is_some(),
+                compound: test.contains("&&") || test.contains("||"),
+                endless: ["for_statement", "while_statement"].contains(&node.kind())
+                    && ["", "true", "1"].contains(&test),
+                strided: node.child_by_field_name("update").is_some_and(|own| self.strides(own)),
+                else_if: else_if
+                    .filter(|own| own.kind() == "if_statement")
+                    .map(|own| *lines_of(own).start()),
                 head: head_of(node),
                 whole: lines_of(node),
                 scope: context.scope.clone(),
@@ -173,8 +219,23 @@ impl<'a> Reader<'a> {
         })
     }
 
+    fn text_of(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// Whether a loop's update adds the width of a warp, a block or the grid.
+    fn strides(&self, update: Node) -> bool {
+        const WIDTHS: [&str; 6] = ["dim", "warp", "stride", "block", "threads", "grid"];
+        self.text_of(update).split_once("+=").is_some_and(|(_, step)| {
+            let step = step.trim().to_lowercase();
+            WIDTHS.iter().any(|own| step.contains(own))
+                || step.parse().is_ok_and(|own: u32| own.is_multiple_of(32))
+        })
+    }
+
     fn remark_on(&mut self, node: Node) {
-        let text = |node: Node| self.text.get(node.byte_range()).unwrap_or_default();
+        let source = self.text;
+        let text = |node: Node| source.get(node.byte_range()).unwrap_or_default();
         let remarks = &mut self.outline.remarks;
         if let Some(operator) = node.child_by_field_name("operator") {
             let own = remarks.entry(*lines_of(operator).start()).or_default();

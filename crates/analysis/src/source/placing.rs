@@ -1,17 +1,28 @@
 //! Puts each conditional of the code on a line of the source.
+//!
+//! That is its comparison's line, as a rule. But the compiler moves, shares and merges comparisons,
+//! so where that line is in doubt the instructions around the comparison are asked.
+
+use std::collections::HashSet;
 
 use profile::{Construct, Kernel, Position};
 
-use super::{Sources, library};
-use crate::code::{Code, Site};
+use super::{Sources, Statement, library};
+use crate::Fate;
+use crate::code::{Code, Role, Site, Use};
 
-#[derive(Clone, Debug, PartialEq)]
+/// How many comparisons behind a predicate are asked for their line.
+const MAX_FEEDERS: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Place {
     /// The user's line; failing that, the library's.
     pub position: Option<Position>,
     pub chain: Vec<Position>,
     pub construct: Option<Construct>,
     pub has_else: bool,
+    /// It is a loop that steps over other lanes' items.
+    pub strided: bool,
     /// What it is part of, if the user did not write it.
     pub inside: Option<String>,
     /// It lies in a function that the user did not write, so it belongs to whichever line calls that.
@@ -20,78 +31,176 @@ pub struct Place {
 
 /// One place for each site.
 pub fn place_sites(sources: &Sources, kernel: &Kernel, code: &Code, sites: &[Site]) -> Vec<Place> {
-    let mut places: Vec<_> = sites.iter().map(|site| place(sources, kernel, code, site)).collect();
+    let placer = Placer { sources, kernel, code };
+    let mut places: Vec<_> = sites.iter().map(|site| placer.place(site)).collect();
     library::mark_inlined_routines(sources, kernel, code, sites, &mut places);
+    placer.spread_over_else_ifs(sites, &mut places);
     places
-}
-
-fn place(sources: &Sources, kernel: &Kernel, code: &Code, site: &Site) -> Place {
-    let anchor = site.anchor(code);
-    if let Some(routine) = library::routine_at(kernel, anchor) {
-        let inside = Some(routine.to_owned());
-        return Place {
-            position: None,
-            chain: Vec::new(),
-            construct: None,
-            has_else: false,
-            inside,
-            in_callee: true,
-        };
-    }
-    let chain = mend(sources, &kernel.instructions[anchor].source);
-    let file = chain.first().map(|&innermost| sources.profile.file_of(innermost));
-    let mut inside = file.filter(|own| own.library).map(|own| own.name().to_owned());
-    let own = sources.profile.user_position(&chain);
-    let mut position = own.or(chain.first().copied());
-    let mut written = None;
-
-    // A function that returns a comparison is part of its caller's test.
-    let is_used_outside = |inner: &Position| {
-        site.uses.iter().any(|own| !kernel.instructions[own.instruction].source.contains(inner))
-    };
-    for (depth, &candidate) in chain.iter().enumerate() {
-        if let Some(statement) = sources.statement_at(candidate) {
-            let returned = depth == 0 || is_used_outside(&chain[depth - 1]);
-            if returned || own == Some(candidate) {
-                position = Some(Position { line: statement.line(), ..candidate });
-            }
-            if returned {
-                (written, inside) = (Some(statement), None);
-            }
-            break;
-        }
-    }
-    let in_callee = own.is_none() && code.function(anchor).start > 0;
-    Place {
-        position,
-        chain,
-        construct: written.map(|own| own.construct),
-        has_else: written.is_some_and(|own| own.has_else),
-        inside,
-        in_callee,
-    }
-}
-
-/// The compiler leaves out a change of position when only the file changes and the line number
-/// does not, which puts a statement's test into whichever header was inlined before it.
-fn mend(sources: &Sources, chain: &[Position]) -> Vec<Position> {
-    if let [inner, outer, rest @ ..] = chain
-        && inner.file != outer.file
-        && sources.statement_at(*inner).is_none()
-        && sources
-            .remarks(*inner)
-            .is_some_and(|own| !own.compares && !own.divides && own.calls.is_empty())
-        && let meant = (Position { line: inner.line, ..*outer })
-        && sources.statement_at(meant).is_some_and(|own| own.whole.contains(&outer.line))
-    {
-        return [&[meant], rest].concat();
-    }
-    chain.to_vec()
 }
 
 impl Place {
     /// Whether it is part of a division or a math function.
     pub fn is_arithmetic_routine(&self) -> bool {
         self.inside.as_deref().is_some_and(|own| [library::DIVISION, library::MATH].contains(&own))
+    }
+
+    /// The same place, as the test of a statement in `file`.
+    fn as_test_of(&self, statement: &Statement, file: usize) -> Place {
+        Place {
+            position: Some(Position { file, line: statement.line() }),
+            construct: Some(statement.construct),
+            has_else: statement.has_else,
+            strided: statement.strided,
+            inside: None,
+            ..self.clone()
+        }
+    }
+}
+
+struct Placer<'a> {
+    sources: &'a Sources<'a>,
+    kernel: &'a Kernel,
+    code: &'a Code,
+}
+
+impl Placer<'_> {
+    fn place(&self, site: &Site) -> Place {
+        let anchor = site.anchor(self.code);
+        if let Some(routine) = library::routine_at(self.kernel, anchor) {
+            return Place { inside: Some(routine.to_owned()), in_callee: true, ..Place::default() };
+        }
+        let own = self.by_line_of(site, anchor);
+        let borrowed = self.borrows_its_line(anchor);
+        let is_statement = !matches!(own.construct, None | Some(Construct::And | Construct::Or));
+        let is_hoisted =
+            own.construct == Some(Construct::Loop) && site.role(self.code) != Role::EndsLoop;
+        if is_statement && !borrowed && !is_hoisted {
+            return own;
+        }
+        // The instructions of a division or a header are scattered among the user's.
+        let is_plain = own.inside.is_none() && !library::may_hide_tests(self.sources, &own.chain);
+        let others = self.witnesses(site, anchor, borrowed || is_plain);
+        let mut written: Vec<_> = others.map(|at| self.by_line_of(site, at)).collect();
+        written.retain(|other| other.construct.is_some());
+        if is_statement && written.iter().any(|other| other.position == own.position) {
+            return own;
+        }
+        written.into_iter().next().or_else(|| self.by_enclosure(site, &own)).unwrap_or(own)
+    }
+
+    /// A comparison that absorbed an `&&` or `||` has no line, so it shows the one before it.
+    fn borrows_its_line(&self, at: usize) -> bool {
+        let instructions = &self.kernel.instructions;
+        let own = &self.code.instructions[at];
+        !own.read_predicates().is_empty()
+            && !own.has_modifier("EX")
+            && at
+                .checked_sub(1)
+                .is_some_and(|own| instructions[own].source == instructions[at].source)
+    }
+
+    /// The other instructions that may carry a site's line, the most trustworthy first.
+    fn witnesses(&self, site: &Site, anchor: usize, all: bool) -> impl Iterator<Item = usize> {
+        let (steering, others): (Vec<_>, Vec<_>) =
+            site.uses.iter().partition(|own| own.fate <= Fate::Exit);
+        let mut feeders = self.code.inputs(anchor);
+        for next in 0..MAX_FEEDERS {
+            let Some(&feeder) = feeders.get(next) else { break };
+            feeders.extend(self.code.inputs(feeder));
+        }
+        feeders.retain(|&at| !self.borrows_its_line(at));
+        let instruction = |own: &Use| own.instruction;
+        let rest = feeders.into_iter().chain(others.into_iter().map(instruction));
+        steering.into_iter().map(instruction).chain(rest.filter(move |_| all))
+    }
+
+    /// The place that one instruction's line would give a site.
+    fn by_line_of(&self, site: &Site, at: usize) -> Place {
+        let profile = self.sources.profile;
+        let chain = self.mend(&self.kernel.instructions[at].source);
+        let file = chain.first().map(|&innermost| profile.file_of(innermost));
+        let own = profile.user_position(&chain);
+        let place = Place {
+            position: own.or(chain.first().copied()),
+            inside: file.filter(|own| own.library).map(|own| own.name().to_owned()),
+            in_callee: own.is_none() && self.code.function(at).start > 0,
+            chain,
+            ..Place::default()
+        };
+        let role = site.role(self.code);
+        let mut statements = place.chain.iter().enumerate();
+        let found = statements.find_map(|(depth, &position)| {
+            Some((depth, position, self.sources.statement_at(position, role)?))
+        });
+        let Some((depth, position, statement)) = found else { return place };
+        // A function that returns a comparison is part of its caller's test.
+        let is_used_outside = |inner: &Position| {
+            let mut uses = site.uses.iter();
+            uses.any(|own| !self.kernel.instructions[own.instruction].source.contains(inner))
+        };
+        if depth == 0 || is_used_outside(&place.chain[depth - 1]) {
+            place.as_test_of(statement, position.file)
+        } else if own == Some(position) {
+            Place { position: Some(Position { line: statement.line(), ..position }), ..place }
+        } else {
+            place
+        }
+    }
+
+    /// A test on a line that could not have asked for one belongs to the statement around what it
+    /// steers, as a loop's test for its last few rounds does.
+    fn by_enclosure(&self, site: &Site, own: &Place) -> Option<Place> {
+        let remarks = self.sources.remarks(*own.chain.first()?)?;
+        let first = site.uses.iter().find(|own| own.fate != Fate::Select)?;
+        let steered = *self.kernel.instructions[first.instruction].source.first()?;
+        let statement = self.sources.outline(steered.file)?.statement_around(steered.line)?;
+        let is_unexplained = own.construct.is_none() && site.definition.is_some();
+        (is_unexplained && remarks.is_silent() && !statement.constant)
+            .then(|| own.as_test_of(statement, steered.file))
+    }
+
+    /// The compiler leaves out a change of position when only the file changes and the line number
+    /// does not, which puts a statement's test into whichever header was inlined before it.
+    fn mend(&self, chain: &[Position]) -> Vec<Position> {
+        let statement_at = |position| self.sources.statement_at(position, Role::Steers);
+        if let [inner, outer, rest @ ..] = chain
+            && inner.file != outer.file
+            && statement_at(*inner).is_none()
+            && self.sources.remarks(*inner).is_some_and(|own| own.is_silent())
+            && let meant = (Position { line: inner.line, ..*outer })
+            && statement_at(meant).is_some_and(|own| own.whole.contains(&outer.line))
+        {
+            return [&[meant], rest].concat();
+        }
+        chain.to_vec()
+    }
+
+    /// A chain of `else if` on one variable becomes a switch, whose tests all carry the first line.
+    fn spread_over_else_ifs(&self, sites: &[Site], places: &mut [Place]) {
+        let tested: HashSet<_> =
+            places.iter().filter(|own| own.inside.is_none()).map(|own| own.position).collect();
+        let before = places.to_vec();
+        for (site, place) in sites.iter().zip(places) {
+            let Some(position) = place.position.filter(|_| place.has_else) else { continue };
+            let Some(outline) = self.sources.outline(position.file) else { continue };
+            let mut later = outline.else_ifs(position.line);
+            later.retain(|own| !tested.contains(&Some(Position { line: own.line(), ..position })));
+            let follows = |(other, its): (&Site, &Place)| {
+                its.chain == place.chain && other.encloses(site, self.code)
+            };
+            if later.is_empty() || !sites.iter().zip(&before).any(follows) {
+                continue;
+            }
+            let chains = site
+                .controlled(self.code)
+                .into_iter()
+                .flat_map(|at| &self.kernel.instructions[at].source);
+            let sides = position.line + 1..=*later[0].whole.end();
+            let lines = chains.filter(|own| own.file == position.file).map(|own| own.line);
+            let first = lines.filter(|line| sides.contains(line)).min();
+            if let Some(statement) = later.iter().rfind(|own| Some(own.line()) <= first) {
+                *place = place.as_test_of(statement, position.file);
+            }
+        }
     }
 }

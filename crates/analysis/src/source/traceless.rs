@@ -152,9 +152,11 @@ impl Finder<'_> {
             return Some((evidence, at));
         }
         let declared = statement.tests_variable_of.map(|line| Position { line, ..position });
-        let computes_it =
-            |own: &Place| declared.is_some() && own.position == declared && own.inside.is_none();
-        if let Some(site) = self.places.iter().position(computes_it) {
+        let computes_it = |(site, place): (&Site, &Place)| {
+            let compared_at = self.kernel.instructions[site.anchor(self.code)].source.first();
+            declared.is_some() && compared_at == declared.as_ref() && place.inside.is_none()
+        };
+        if let Some(site) = self.sites.iter().zip(self.places).position(computes_it) {
             return Some((Evidence::Shares(site), self.sites[site].uses[0].instruction));
         }
         // A call or a division on the line could account for such an instruction too.
@@ -183,9 +185,10 @@ impl Finder<'_> {
         let jumps_back = |&at: &usize| {
             self.code.successors(at).iter().any(|next| *next < at && inside.contains(next))
         };
-        if instructions.iter().any(jumps_back) && !statement.constant {
+        let loops = instructions.iter().any(jumps_back);
+        if loops && (statement.endless || !statement.constant) {
             Fate::Branch
-        } else if statement.constant && !instructions.iter().any(jumps_back)
+        } else if statement.constant && !loops
             || (!instructions.is_empty() && !instructions.iter().any(|&at| self.code.in_cycle(at)))
         {
             Fate::Removed

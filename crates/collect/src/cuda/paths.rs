@@ -1,7 +1,7 @@
 //! The path that each thread of a sampled warp took, and the memory that it touched first.
 
 use lanes::{Lanes, Mask, WIDTH, lanes_of};
-use sim::{Access, Space, WarpPlace};
+use sim::{Access, AccessKind, Space, WarpPlace};
 
 use super::plan::Plan;
 
@@ -49,6 +49,7 @@ pub(super) struct Touch {
     /// How often the thread had issued that instruction before.
     pub repetition: u32,
     pub sector: u64,
+    pub writes: bool,
 }
 
 impl WarpPaths {
@@ -114,13 +115,13 @@ impl WarpPaths {
         if access.space != Space::Global {
             return;
         }
-        let instruction = access.instruction as u32;
+        let (instruction, writes) = (access.instruction as u32, access.kind != AccessKind::Load);
         for lane in lanes_of(access.lanes & self.touching) {
             let touches = &mut self.touches[lane];
             let earlier = touches.iter().rfind(|touch| touch.instruction == instruction);
             let repetition = earlier.map_or(0, |touch| touch.repetition + 1);
             let sector = access.addresses[lane] / SECTOR_BYTES;
-            touches.push(Touch { instruction, repetition, sector });
+            touches.push(Touch { instruction, repetition, sector, writes });
             if touches.len() == MAX_ACCESSES {
                 self.touching &= !(1 << lane);
             }

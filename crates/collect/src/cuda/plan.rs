@@ -61,7 +61,9 @@ impl Plan {
                 guarded_end: control.is_some_and(|last| last.guard != sass::Predicate::TRUE),
             });
         }
-        let cooperates = instructions.iter().any(|own| own.involves_other_threads());
+        let cooperates = instructions
+            .iter()
+            .any(|own| own.involves_other_threads(own.source.first().map(|line| &*line.file)));
         Plan { runs, probes, probed: program.probes().to_vec(), cooperates }
     }
 }

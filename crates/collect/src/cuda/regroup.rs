@@ -70,8 +70,15 @@ pub(super) fn estimate(
     let shapes = shapes.collect();
 
     let order = sorted_by_path(&threads, &columns);
+    let touches = || warps.iter().flat_map(|warp| &warp.touches).flatten();
+    let mut distinct: Vec<_> =
+        touches().map(|own| own.sector << 1 | u64::from(own.writes)).collect();
+    distinct.sort_unstable();
+    distinct.dedup();
     Some(Regrouping {
         threads: threads.len() as u64,
+        accesses: touches().count() as u64,
+        distinct_sectors: distinct.len() as u64,
         executed,
         executed_if_regrouped: executed_by(&columns, order.chunks(WIDTH)).min(executed),
         sectors,

@@ -52,8 +52,7 @@ function showSlots(view) {
     return count > 0 ? [barRow(name, bar, count, shareOf(count, view))] : [];
   });
   byId("slots").replaceChildren(...rows);
-  const cycles = view.cycles === null ? "" : `; an estimated ${view.cycles} cycles`;
   const figure = make("strong", "", percent(view.flowEfficiency));
   figure.title = "Unlike the bar, it also counts out the lanes that a branch's guard kept back";
-  byId("flow-efficiency").replaceChildren(figure, ` control-flow efficiency${cycles}`);
+  byId("flow-efficiency").replaceChildren(figure, ` control-flow efficiency. ${view.cost}.`);
 }

@@ -43,7 +43,7 @@ interface View {
   idle: number;
   branchEfficiency: number | null;
   flowEfficiency: number | null;
-  cycles: string | null;
+  cost: string;
   outcomes: [label: string, count: number][];
   waste: [label: string, count: number][];
   estimated: boolean;

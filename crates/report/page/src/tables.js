@@ -8,8 +8,9 @@ function showFindings(onChoice) {
   byId("lesson").textContent =
     sums.length === 0
       ? "No kernel launch was profiled."
-      : `A ${WARP} runs ${sums[0].wave} lanes in step, so when they disagree at a conditional, some ` +
-        `wait. Lanes were idle in ${percent((100 * idle) / Math.max(1, slots))} of their slots.`;
+      : `A ${WARP} gives each instruction to ${sums[0].wave} threads (lanes) at once. Where they ` +
+        `disagree at a conditional, some sit idle. ${percent((100 * idle) / Math.max(1, slots))} ` +
+        "of all lane slots were idle.";
   const items = PAGE.findings.map(([kernel, index]) => {
     const [view, line] = [sums[kernel], sums[kernel].lines[index]];
     const share = make("strong", "", shareOf(line.wasted, view));

@@ -62,7 +62,7 @@ struct View {
     idle: u64,
     branch_efficiency: Option<f64>,
     flow_efficiency: Option<f64>,
-    cycles: Option<String>,
+    cost: String,
     outcomes: Vec<(&'static str, u64)>,
     waste: [(&'static str, u64); 4],
     estimated: bool,
@@ -206,7 +206,7 @@ impl Report<'_> {
             idle: totals.idle,
             branch_efficiency: totals.branch_efficiency(),
             flow_efficiency: totals.control_flow_efficiency(),
-            cycles: text::estimated_cycles(summary),
+            cost: text::cost(summary),
             outcomes: self.outcomes(summary),
             waste: [
                 ("waiting at a branch", waste.branches),

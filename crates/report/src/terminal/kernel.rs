@@ -38,6 +38,7 @@ impl Report<'_> {
         }
         self.write_bars(screen, summary)?;
         screen.paragraph(2, PLAIN, &efficiencies(summary))?;
+        screen.paragraph(2, PLAIN, &text::cost(summary))?;
         self.write_lines(screen, summary, was_advised)?;
         self.remarks(summary).iter().try_for_each(|remark| screen.paragraph(2, PLAIN, remark))
     }
@@ -79,7 +80,7 @@ impl Report<'_> {
         });
         let (left, right) = (Align::Left, Align::Right);
         let head =
-            [("line", left), ("became", left), ("split", right), ("idle", right), ("", left)];
+            [("line", left), ("became", left), ("split", right), ("idle", right), ("source", left)];
         let table = aligned(head, rows);
         if !shown.is_empty() {
             screen.clipped(2, &[(DIM, &table[0])])?;
@@ -148,9 +149,5 @@ fn efficiencies(summary: &Summary) -> String {
     let totals = summary.totals;
     let branch = totals.branch_efficiency().map_or("n/a (no branches)".into(), percent);
     let flow = totals.control_flow_efficiency().map_or("n/a".into(), percent);
-    let cost = text::estimated_cycles(summary).map(|own| format!(", estimated {own} cycles"));
-    format!(
-        "branch efficiency {branch}, control-flow efficiency {flow}{}",
-        cost.unwrap_or_default()
-    )
+    format!("branch efficiency {branch}, control-flow efficiency {flow}")
 }

@@ -3,13 +3,13 @@
 mod check;
 mod diff;
 mod kernel;
+mod key;
 mod screen;
 mod warp;
 
 use std::io::{self, Write};
 
 use analysis::Summary;
-use profile::Origin;
 
 use crate::text::{self, counted, grouped, percent, share};
 use crate::{Report, findings};
@@ -63,26 +63,27 @@ impl Report<'_> {
         let outcome = match (idle, leading) {
             (0, []) => "No lane was ever idle.".to_owned(),
             (0, _) => "No lane was ever idle, but some work went unused:".to_owned(),
-            (_, []) => format!("Lanes were idle in {} of their slots.", share(idle, slots)),
-            _ => format!("Lanes were idle in {} of their slots, most here:", share(idle, slots)),
+            (_, []) => format!("{} of all lane slots were idle.", share(idle, slots)),
+            _ => format!("{} of all lane slots were idle, most because of:", share(idle, slots)),
         };
         screen.blank()?;
         let lesson = format!(
-            "A {warp} runs {wave} lanes in step, so when they disagree at a conditional, some wait."
+            "A {warp} gives each instruction to {wave} threads (lanes) at once. Where they disagree \
+             at a conditional, some sit idle."
         );
         screen.paragraph(0, PLAIN, &format!("{lesson} {outcome}"))?;
         for (rank, &(kernel, line)) in (1..).zip(leading) {
             let (summary, line) = (&summaries[kernel], &summaries[kernel].lines[line]);
             let place = format!("{rank}. {}", self.place_of(summary, line));
             let name = &self.short_names[summary.kernel];
-            let splits = text::splits(line).map(|own| format!(", split {own} times"));
+            let splits = text::splits(line).map(|own| format!(" and split {own} times"));
             screen.blank()?;
             screen.clipped(2, &[(BOLD, &place), (PLAIN, self.text_of(summary, line))])?;
             let facts = format!(
-                "{}{}, idles {} of {name}",
-                text::fate(summary, line),
-                splits.unwrap_or_default(),
+                "idles {} of the slots in {name}; {}{}",
                 share(line.wasted, summary.totals.slots()),
+                text::became(summary, line),
+                splits.unwrap_or_default(),
             );
             screen.paragraph(5, DIM, &facts)?;
             screen.paragraph(5, PLAIN, &line.advice)?;
@@ -116,33 +117,5 @@ impl Report<'_> {
         let align = |name| if name == "kernel" { Align::Left } else { Align::Right };
         screen.table(2, head.map(|name| (name, align(name))), rows)?;
         screen.more(2, others.len().saturating_sub(KERNEL_ROWS), "kernel")
-    }
-
-    fn write_key(&self, screen: &mut Screen, summaries: &[Summary]) -> io::Result<()> {
-        let warp = self.warp();
-        let mut key = vec![
-            format!(
-                "taken, not taken, diverged: at a branch, call, return or exit, all of a {warp}'s \
-                 active lanes jumped, none did, or they parted."
-            ),
-            format!(
-                "Branch efficiency: the share of branches that kept the {warp} together. \
-                 Control-flow efficiency: the share of lane slots that did work."
-            ),
-            "branch: the sides run in turn. exit: lanes leave. predicated: no jump, but lanes are \
-             switched off. select: all lanes compute both sides and keep one."
-                .to_owned(),
-        ];
-        if summaries.iter().flat_map(|own| &own.lines).any(|line| line.position.is_none()) {
-            key.push("Code without line information (nvcc's -lineinfo) is shown by offset.".into());
-        }
-        if self.profile.origin != Origin::Simulated {
-            key.push("?, unknown: a GPU's counters do not tell.".into());
-        }
-        if summaries.iter().any(|summary| summary.waste.estimated) {
-            key.push("Each line's share of the idle slots is an estimate.".into());
-        }
-        screen.blank()?;
-        key.iter().try_for_each(|sentence| screen.paragraph(0, DIM, sentence))
     }
 }

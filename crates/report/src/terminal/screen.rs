@@ -18,6 +18,7 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 /// Prose is hard to read in longer lines.
 const WIDEST_PROSE: usize = 100;
 const NARROWEST: usize = 60;
+const TERM_WIDTH: usize = 10;
 /// Even in a log, a line of generated source should not fill the screen.
 const WIDEST_LOG_LINE: usize = 160;
 
@@ -55,13 +56,24 @@ impl<'a> Screen<'a> {
     }
 
     pub fn paragraph(&mut self, indent: usize, style: Style, text: &str) -> io::Result<()> {
+        self.wrapped(&" ".repeat(indent), style, text)
+    }
+
+    /// A term, with its meaning in a column beside it.
+    pub fn definition(&mut self, style: Style, term: &str, meaning: &str) -> io::Result<()> {
+        self.wrapped(&format!("  {term:TERM_WIDTH$}  "), style, meaning)
+    }
+
+    fn wrapped(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
         let columns = self.terminal.columns.map(|own| own.clamp(NARROWEST, WIDEST_PROSE));
+        let indent = lead.len();
         let options = textwrap::Options::new(columns.unwrap_or(usize::MAX) - indent)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .break_words(false);
         let style = self.shown(style);
-        for line in textwrap::wrap(&printable(text), options) {
-            writeln!(self.out, "{:indent$}{style}{line}{style:#}", "")?;
+        let leads = [lead].into_iter().chain(std::iter::repeat(""));
+        for (lead, line) in leads.zip(textwrap::wrap(&printable(text), options)) {
+            writeln!(self.out, "{lead:indent$}{style}{line}{style:#}")?;
         }
         Ok(())
     }

@@ -1,0 +1,95 @@
+//! The splits that are not worth a programmer's time.
+
+use sass::Opcode;
+
+use super::{Adviser, CHEAP, percent};
+use crate::code::Dependence;
+use crate::conditionals::Row;
+use crate::{Fate, Line, Pattern};
+
+/// So many instructions cost less than any way of avoiding them.
+const SHORT: usize = 12;
+/// A limit on `threadIdx` alone that idles more than this leaves most of a warp without work.
+const BLOCK_EDGE_SHARE: f64 = 0.25;
+
+impl Adviser<'_> {
+    /// The words that lead up to "leave it alone".
+    pub(super) fn reason_to_leave(&self, line: &Line, row: &Row) -> Option<String> {
+        let lead = &row.conditional;
+        let is_cheap = self.share(line.wasted) < CHEAP;
+        let reason = if self.faster_as_select(lead).is_some() {
+            return None;
+        } else if lead.fate == Fate::Select {
+            "a select idles no lanes, so "
+        } else if self.is_bounds_check(line, row) {
+            "it is a bounds check, so "
+        } else if line.wasted == 0 {
+            ""
+        } else if lead.inside.is_some() && (is_cheap || !self.is_slow_path(row)) {
+            "you did not write that test, so "
+        } else if lead.fate == Fate::Predicated && (is_cheap || lead.uses.len() <= SHORT) {
+            "predicating a few instructions costs less than a branch would, so "
+        } else if is_cheap {
+            return Some(format!("that idles under {} of the lane slots, so ", percent(CHEAP)));
+        } else if self.is_strided_loop(row) {
+            "lanes already share the items and only the last round is partly empty, so "
+        } else if self.is_short(line, row) {
+            "lanes wait for only a few instructions, so "
+        } else {
+            return None;
+        };
+        Some(reason.to_owned())
+    }
+
+    /// It orders a thread's place against a limit, and only warps at the edge split.
+    fn is_bounds_check(&self, line: &Line, row: &Row) -> bool {
+        let Row { conditional, site: Some(site) } = row else { return false };
+        let (known, code) = (self.counted.known, &self.counted.study.code);
+        let (place, dependence) = (&known.places[*site], known.dependences[*site]);
+        let comparison = &code.instructions[known.sites[*site].anchor(code)];
+        let orders = comparison.opcode == Opcode::ISETP
+            && ["LT", "LE", "GT", "GE"].iter().any(|own| comparison.has_modifier(own));
+        let by_place = dependence.has_any(Dependence::COLUMN | Dependence::ROW)
+            && !dependence.has_any(Dependence::DATA);
+        let of_grid = dependence.has_any(Dependence::BLOCK);
+        let at_edge =
+            conditional.split.zip(conditional.evaluated).is_some_and(|(split, evaluated)| {
+                let once_a_launch = of_grid && split <= self.summary.launches.len() as u64;
+                let is_loop = conditional.pattern == Pattern::TripCount;
+                once_a_launch || !is_loop && 3 * split <= evaluated
+            });
+        let spares_the_warp = of_grid || self.share(line.wasted) < BLOCK_EDGE_SHARE;
+        orders
+            && by_place
+            && at_edge
+            && spares_the_warp
+            && !place.has_else
+            && place.inside.is_none()
+    }
+
+    fn is_strided_loop(&self, row: &Row) -> bool {
+        let known = self.counted.known;
+        row.site.is_some_and(|site| {
+            known.places[site].strided && known.dependences[site].has_any(Dependence::COLUMN)
+        })
+    }
+
+    /// Even a short side is worth avoiding in a loop, if sorting the threads avoids it.
+    fn is_short(&self, line: &Line, row: &Row) -> bool {
+        let (lead, code) = (&row.conditional, &self.counted.study.code);
+        let controlled = self.controlled(row);
+        let goes_far = |&at: &usize| {
+            code.instructions[at].opcode == Opcode::CALL
+                || code.successors(at).iter().any(|&next| next <= at)
+        };
+        let idle_if_short = (SHORT as u64 * u64::from(self.summary.totals.wave)) as f64;
+        let waits_briefly =
+            line.split.is_none_or(|split| line.wasted as f64 <= split as f64 * idle_if_short);
+        let repeats = lead.uses.iter().any(|&at| code.in_cycle(at));
+        lead.pattern != Pattern::TripCount
+            && (1..=SHORT).contains(&controlled.len())
+            && !controlled.iter().any(goes_far)
+            && waits_briefly
+            && !(repeats && self.regrouping_saves().is_some())
+    }
+}

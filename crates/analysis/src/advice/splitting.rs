@@ -1,0 +1,65 @@
+//! The first half of a line's sentence: what happened there.
+
+use profile::Position;
+use sass::Class;
+
+use super::{Adviser, percent};
+use crate::{Conditional, Fate, Line, Pattern};
+
+pub fn how_lanes_split(line: &Line, lead: &Conditional) -> String {
+    let inside = lead.inside.as_ref().map(|own| format!(" inside {own}")).unwrap_or_default();
+    let cause = match lead.pattern {
+        Pattern::ThreadIndex => " by thread index",
+        Pattern::Data => " by data",
+        Pattern::TripCount => " by trip count",
+        Pattern::Uniform | Pattern::Unknown => "",
+    };
+    match line.split.zip(line.evaluated) {
+        Some((0, _)) if inside.is_empty() => "No warp split here".to_owned(),
+        Some((0, _)) => format!("No warp split{inside}"),
+        // A loop is tested in every round, so the share of tests that split would mean little.
+        Some(_) if lead.pattern == Pattern::TripCount => {
+            format!("Lanes split{cause}{inside} and wait for the slowest")
+        }
+        Some((split, evaluated)) if split == evaluated => {
+            format!("Lanes split{cause}{inside} every time")
+        }
+        Some((split, evaluated)) => {
+            let share = percent(split as f64 / evaluated as f64);
+            format!("Lanes split{cause}{inside} {share} of the time")
+        }
+        None if lead.pattern == Pattern::Uniform => format!("All lanes agree{inside}"),
+        None => format!("Lanes may split{cause}{inside}"),
+    }
+}
+
+impl Adviser<'_> {
+    /// A clause on a side that no lane took, or nothing.
+    pub(super) fn unused_side(&self, line: &Line) -> String {
+        let all = line.conditionals.iter().map(|&own| &self.rows[own].conditional);
+        let written: Vec<_> =
+            all.filter(|own| own.inside.is_none() && own.pattern != Pattern::TripCount).collect();
+        let mut starts = written.iter().filter_map(|own| own.never_ran);
+        match starts.find_map(|first| self.unused_line(first, line.position?)) {
+            Some(line) => format!(", and the side at line {line} never ran"),
+            None if written.is_empty() || written.iter().any(|own| own.never_ran.is_none()) => {
+                String::new()
+            }
+            None if line.fate == Fate::Select => ", and one value was never chosen".to_owned(),
+            None => ", and one side never ran".to_owned(),
+        }
+    }
+
+    /// The line that an instruction comes from in the file of `test`, if none of that line ran.
+    fn unused_line(&self, instruction: usize, test: Position) -> Option<u32> {
+        let (study, counts) = (self.counted.study, self.counted.counts);
+        let chain_of = |at: usize| &study.kernel.instructions[at].source;
+        let position = *chain_of(instruction).iter().rfind(|own| own.file == test.file)?;
+        // Where the sides meet again carries the line of either.
+        let joins = |at: usize| study.code.instructions[at].opcode.class() == Class::Convergence;
+        let has_run = (0..counts.len())
+            .any(|at| counts[at].threads_on > 0 && !joins(at) && chain_of(at).contains(&position));
+        let is_users = !self.counted.sources.profile.file_of(position).library;
+        (is_users && !has_run).then_some(position.line)
+    }
+}
