@@ -7,8 +7,12 @@ __global__ void number(int* values) { values[threadIdx.x] = threadIdx.x + 1; }
 int main() {
   int supported;
   MUST(cudaFree(nullptr));
-  MUST(cuDeviceGetAttribute(&supported, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0));
-  VALUE(supported);
+  for (CUdevice_attribute feature : {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
+                                     CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED,
+                                     CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED}) {
+    MUST(cuDeviceGetAttribute(&supported, feature, 0));
+    printf("attribute %d: %d\n", feature, supported);
+  }
 
   CUmemAllocationProp wanted = {CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR};
   wanted.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
