@@ -7,6 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 const CORE: &str = "liblanescope_runtime.so";
+const NO_SYMBOLS: &str = "{ local: *; };";
 const CUDA_MAJOR_VERSIONS: [u32; 2] = [12, 13];
 
 fn main() {
@@ -17,7 +18,7 @@ fn main() {
 
     if env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.ends_with("clippy-driver")) {
         // Clippy makes no executable and has its own OUT_DIR, so an empty library will do.
-        link(&core, "libcuda.so.1", "{ local: *; };", &mut Command::new("cc"));
+        link(&core, "libcuda.so.1", NO_SYMBOLS, &mut Command::new("cc"));
     } else if let Some(prebuilt) = env::var_os("LANESCOPE_RUNTIME_LIBRARY") {
         watch(Path::new(&prebuilt));
         fs::copy(&prebuilt, &core).expect("LANESCOPE_RUNTIME_LIBRARY names a readable file");
@@ -26,6 +27,7 @@ fn main() {
     }
     for major in CUDA_MAJOR_VERSIONS {
         link_face(major, &core);
+        link_nvrtc_face(major, &core);
     }
 
     let mut hasher = DefaultHasher::new();
@@ -75,7 +77,7 @@ fn link_core(archive: &Path, core: &Path) {
     cc.arg("-Wl,--whole-archive").arg(archive).arg("-Wl,--no-whole-archive");
     cc.args(["-Wl,--gc-sections,-Bsymbolic,--strip-debug,-z,nodelete,-z,defs"]);
     cc.args(["-lpthread", "-ldl", "-lm"]);
-    link(core, "libcuda.so.1", "{ global: cu[A-Z]*; cuda*; __cuda*; local: *; };", &mut cc);
+    link(core, "libcuda.so.1", "{ global: cu[A-Z]*; cuda*; __cuda*; nvrtc*; local: *; };", &mut cc);
 }
 
 /// A face is empty. It gives the loader the name and symbol version that a program asks for, and
@@ -86,6 +88,17 @@ fn link_face(major: u32, core: &Path) {
     let mut cc = Command::new("cc");
     cc.args(["-Wl,--no-as-needed", "-Wl,-rpath,$ORIGIN"]).arg(core);
     link(&face, &name, &format!("{name} {{ local: *; }};"), &mut cc);
+}
+
+/// What a program gets that opens `libnvrtc.so` by hand. It is empty too, and leads first to the
+/// core, which stands before two functions, and then to NVRTC in the folder `toolkit` beside it.
+fn link_nvrtc_face(major: u32, core: &Path) {
+    let stub = core.with_file_name("nvrtc_stub.so");
+    link(&stub, &format!("libnvrtc.so.{major}"), NO_SYMBOLS, &mut Command::new("cc"));
+    let mut cc = Command::new("cc");
+    cc.args(["-Wl,--no-as-needed", "-Wl,-rpath,$ORIGIN/toolkit"]).args([core, &stub]);
+    let face = core.with_file_name(format!("liblanescope_nvrtc{major}.so"));
+    link(&face, "libnvrtc.so", NO_SYMBOLS, &mut cc);
 }
 
 fn link(library: &Path, soname: &str, version_script: &str, cc: &mut Command) {

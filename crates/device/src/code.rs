@@ -19,6 +19,12 @@ pub fn demangle(symbol: &str) -> String {
     parts.fold(first, |name, tagged| name + tagged.split_once(']').map_or(tagged, |it| it.1))
 }
 
+/// For a listing that names no architecture.
+pub fn likely_arch(listing: &str) -> Arch {
+    // Every Fermi kernel starts by reading its stack pointer from there, and no later one does.
+    if listing.contains("c[0x1][0x100]") { Arch::FERMI } else { Arch::HOPPER }
+}
+
 /// Disassembles a kernel: its own section, then those of the functions that it may call.
 pub fn sections_of(
     toolchain: &Toolchain,

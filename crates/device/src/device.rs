@@ -120,7 +120,10 @@ impl Device {
         if is_chosen || !self.wants_to_stop() {
             self.run(kernel, prepared, shape, parameters, is_chosen)?;
         }
-        Ok(self.selection.note_stop()?)
+        if is_chosen {
+            self.selection.finish()?;
+        }
+        Ok(())
     }
 
     fn prepare(&self, kernel: &Kernel) -> Result<Prepared> {

@@ -3,12 +3,13 @@
 //! Settings go down in one environment variable. Everything that comes back is a file in the
 //! journal folder, so that it outlives a process that crashes.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-const STOPPED: &str = "stopped";
+/// Its length is the number of chosen launches that have finished, if the run is to stop after them.
+pub(crate) const FINISHED: &str = "finished";
 const PROGRESS_EXTENSION: &str = "progress";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,15 +58,12 @@ impl Settings {
     pub fn from_environment() -> Option<Settings> {
         serde_json::from_str(&std::env::var(Settings::VARIABLE).ok()?).ok()
     }
-}
 
-/// Whether a process was ended because the chosen launches were done.
-pub fn stopped(journal: &Path) -> bool {
-    journal.join(STOPPED).exists()
-}
-
-pub(crate) fn mark_stopped(journal: &Path) -> io::Result<()> {
-    fs::write(journal.join(STOPPED), "")
+    /// Whether the chosen launches are done, in all processes, and the run is to end there.
+    pub fn is_done(&self) -> bool {
+        let finished = fs::metadata(self.journal.join(FINISHED));
+        finished.is_ok_and(|finished| Some(finished.len()) == self.filter.launch_count)
+    }
 }
 
 /// One line on what the process that reported last is doing.

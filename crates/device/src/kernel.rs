@@ -122,6 +122,10 @@ impl Kernel {
         self.module.arch
     }
 
+    pub fn pointer_bytes(&self) -> usize {
+        if self.arch() == Arch::FERMI { 4 } else { 8 }
+    }
+
     pub fn virtual_arch(&self) -> Arch {
         self.module.virtual_arch
     }

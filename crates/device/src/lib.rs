@@ -17,7 +17,7 @@ mod progress;
 mod selection;
 mod services;
 
-pub use code::{demangle, sections_of};
+pub use code::{demangle, likely_arch, sections_of};
 pub use device::Device;
 pub use error::{Error, FaultKind, Result};
 pub use gpu::Gpu;

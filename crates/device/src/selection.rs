@@ -1,8 +1,7 @@
 //! Which launches are profiled.
 
 use std::fs::{File, OpenOptions};
-use std::io;
-use std::path::PathBuf;
+use std::io::{self, Write};
 
 use regex::Regex;
 
@@ -11,7 +10,7 @@ use crate::{Filter, Kernel, Result, Settings, hosting};
 pub struct Selection {
     filter: Filter,
     name: Option<Regex>,
-    journal: PathBuf,
+    finished: Option<File>,
     /// Its length is the number of launches that have matched, in all processes.
     tally: Option<File>,
     /// That number, when this process last looked.
@@ -21,10 +20,12 @@ pub struct Selection {
 impl Selection {
     pub fn new(Settings { filter, journal, .. }: &Settings) -> Result<Selection> {
         let name = filter.kernel_name.as_deref().map(Regex::new).transpose()?;
-        let open = || OpenOptions::new().create(true).append(true).open(journal.join("matched"));
-        let tally =
-            (filter.launch_skip > 0 || filter.launch_count.is_some()).then(open).transpose()?;
-        Ok(Selection { filter: filter.clone(), name, journal: journal.clone(), tally, matched: 0 })
+        let open = |name| OpenOptions::new().create(true).append(true).open(journal.join(name));
+        let tally = (filter.launch_skip > 0 || filter.launch_count.is_some())
+            .then(|| open("matched"))
+            .transpose()?;
+        let finished = filter.stop_when_done.then(|| open(hosting::FINISHED)).transpose()?;
+        Ok(Selection { filter: filter.clone(), name, finished, tally, matched: 0 })
     }
 
     pub fn matches(&self, kernel: &Kernel) -> bool {
@@ -56,7 +57,8 @@ impl Selection {
         self.filter.stop_when_done && self.is_done()
     }
 
-    pub fn note_stop(&self) -> io::Result<()> {
-        if self.wants_to_stop() { hosting::mark_stopped(&self.journal) } else { Ok(()) }
+    /// Counts one more chosen launch as recorded.
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.finished.as_mut().map_or(Ok(()), |finished| finished.write_all(b"."))
     }
 }

@@ -1,6 +1,7 @@
 //! The CUDA APIs, through programs in `cuda/` whose output was recorded on a GPU.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use crate::sandbox::{Outcome, Sandbox, project_file, python_environment, toolchain};
@@ -55,6 +56,11 @@ fn the_driver_api_beside_the_runtime() {
 }
 
 #[test]
+fn virtual_memory() {
+    runs_as_on_a_gpu("virtual_memory", &["-lcuda"]);
+}
+
+#[test]
 fn printf_the_heap_and_virtual_calls() {
     runs_as_on_a_gpu("device_code", &[]);
 }
@@ -72,7 +78,10 @@ fn relocatable_device_code_that_has_only_ptx_for_this_gpu() {
 #[test]
 fn kernels_call_into_another_file() {
     let sandbox = Sandbox::new();
-    sandbox.write("odd.cu", "__constant__ int step = 3;\n__device__ int odd(int x) { return step * x; }");
+    sandbox.write(
+        "odd.cu",
+        "__constant__ int step = 3;\n__device__ int odd(int x) { return step * x; }",
+    );
     let main = r#"
         #include <cstdio>
         extern __device__ int odd(int);
@@ -81,7 +90,9 @@ fn kernels_call_into_another_file() {
     sandbox.write("main.cu", main);
     let run = ["run", "-o", "p.json", "--nvcc-flag=-rdc=true", "--nvcc-flag=odd.cu", "main.cu"];
     sandbox.lanescope(&run).succeeds().prints("0 3 0 9 ");
-    assert!(sandbox.column("p.json", "instructions", "file").iter().any(|it| it.ends_with("odd.cu")));
+    assert!(
+        sandbox.column("p.json", "instructions", "file").iter().any(|it| it.ends_with("odd.cu"))
+    );
 }
 
 #[test]
@@ -117,7 +128,10 @@ fn cuda_12_gets_its_own_structures_and_arguments() {
 fn host_threads_and_forked_children_share_one_profile() {
     let sandbox = Sandbox::new();
     let run = sandbox.lanescope(&["run", "-o", "p.json", &source("threads.cu")]).succeeds();
-    assert_eq!(run.stdout, "early child: 200\nparent: 200\nlate child: cudaErrorInitializationError\n");
+    assert_eq!(
+        run.stdout,
+        "early child: 200\nparent: 200\nlate child: cudaErrorInitializationError\n"
+    );
     assert_eq!(sandbox.table("p.json", "launches").len(), 400);
 }
 
@@ -138,7 +152,10 @@ fn what_is_not_supported_is_named_and_fails_the_run() {
 #[test]
 fn a_closed_library_is_named_as_the_obstacle() {
     let sandbox = Sandbox::new();
-    sandbox.write("blas.c", "int cuGetExportTable(); int create() { return !cuGetExportTable(0, 0); }");
+    sandbox.write(
+        "blas.c",
+        "int cuGetExportTable(); int create() { return !cuGetExportTable(0, 0); }",
+    );
     sandbox.write("a.c", "int create(); int main() { return create(); }");
     let build = "cc -shared -fPIC blas.c -o libcublas.so.13 && \
                  cc a.c ./libcublas.so.13 -Wl,--allow-shlib-undefined";
@@ -149,8 +166,44 @@ fn a_closed_library_is_named_as_the_obstacle() {
 #[test]
 fn numba_runs_unchanged_with_its_own_lines() {
     let sandbox = Sandbox::new();
-    let python = python_environment(&["numba-cuda[cu13]==0.30.4", "cuda-toolkit==13.0.3", "numpy<2.5"]);
+    let python =
+        python_environment(&["numba-cuda[cu13]==0.30.4", "cuda-toolkit==13.0.3", "numpy<2.5"]);
     let (python, script) = (python.join("python"), project_file("corpus/with_numba.py"));
     let run = sandbox.lanescope(&["run", "-o", "p.json", python.to_str().unwrap(), &script]);
     run.succeeds().prints("happy_steps 8461").says("while n > 0:");
+}
+
+#[test]
+fn a_rust_program_with_cudarc_runs_unchanged_with_its_own_lines() {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cudarc");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(project_file("crates/lanescope/tests/cudarc"));
+    Outcome::of(cargo.args(["build", "--locked", "--target-dir"]).arg(&target)).succeeds();
+    let program = target.join("debug/with-cudarc").display().to_string();
+    let run = Sandbox::new().lanescope(&["run", &program]);
+    run.succeeds().prints("2889 digits").says("default_program:5").says("for (int rest = numbers");
+}
+
+#[test]
+fn a_program_linked_with_nvrtc_gets_source_lines_too() {
+    let sandbox = Sandbox::new();
+    let program = r#"
+        #include <cuda.h>
+        #include <nvrtc.h>
+        char ptx[1 << 16];
+        int main() {
+          nvrtcProgram program;
+          CUmodule module;
+          CUfunction kernel;
+          const char* source = "\nextern \"C\" __global__ void k() { if (threadIdx.x) __nanosleep(1); }";
+          return nvrtcCreateProgram(&program, source, "made up.cu", 0, 0, 0)
+              || nvrtcCompileProgram(program, 0, 0) || nvrtcGetPTX(program, ptx) || cudaFree(0)
+              || cuModuleLoadData(&module, ptx) || cuModuleGetFunction(&kernel, module, "k")
+              || cuLaunchKernel(kernel, 1, 1, 1, 2, 1, 1, 0, 0, 0, 0);
+        }"#;
+    sandbox.write("a.cu", program);
+    let run = ["run", "-o", "p.json", "--nvcc-flag=-lnvrtc", "--nvcc-flag=-lcuda", "a.cu"];
+    sandbox.lanescope(&run).succeeds();
+    let first = &sandbox.table("p.json", "instructions")[0];
+    assert!(first["file"].ends_with("/made up.cu") && first["line"] == "2", "{first:?}");
 }

@@ -65,7 +65,11 @@ fn a_misaligned_store() {
 
 #[test]
 fn an_overrun_of_shared_memory() {
-    assert_faults("shared_overrun", ILLEGAL_ADDRESS, &["past the end of shared memory", "lanes 1-31"]);
+    assert_faults(
+        "shared_overrun",
+        ILLEGAL_ADDRESS,
+        &["past the end of shared memory", "lanes 1-31"],
+    );
 }
 
 #[test]

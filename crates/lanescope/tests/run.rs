@@ -1,10 +1,11 @@
 //! `lanescope run`: building, passing through, choosing launches, and losing nothing.
 
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use toolchain::Cache;
@@ -88,6 +89,15 @@ fn the_program_can_be_stopped_once_the_chosen_launches_are_done() {
 }
 
 #[test]
+fn stopping_ends_the_script_that_started_the_program_too() {
+    let sandbox = Sandbox::new();
+    let options = ["run", "-o", "p.json", "--launch-count=8", "--stop-when-done"];
+    let script = ["sh", "-c", r#""$0"; "$0"; exec sleep 600"#, &launches()];
+    sandbox.lanescope(&[&options[..], &script].concat()).succeeds().says("was stopped");
+    assert_eq!(profiled(&sandbox), [1, 2, 3, 4, 5, 6, 1, 2]);
+}
+
+#[test]
 fn a_crash_or_kill_of_the_program_loses_no_launch() {
     for (ending, signal, code) in [("crash", "SIGSEGV", 139), ("kill", "SIGKILL", 137)] {
         let sandbox = Sandbox::new();
@@ -99,16 +109,61 @@ fn a_crash_or_kill_of_the_program_loses_no_launch() {
     }
 }
 
+/// lanescope, in a process group of its own, hosting a program that has launched and now sleeps.
+fn after_its_launches(sandbox: &Sandbox, shell_prelude: &str) -> Child {
+    let script = format!(r#"{shell_prelude} exec "$0" wait"#);
+    let hosted = sandbox.command(&["run", "-o", "p.json", "sh", "-c", &script, &launches()]);
+    // Whatever started the tests may ignore signals, as `nohup` does.
+    let mut command = through("env", &["--default-signal"], &hosted);
+    command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    child
+}
+
+fn through(wrapper: &str, options: &[&str], inner: &Command) -> Command {
+    let mut command = Command::new(wrapper);
+    command.args(options).arg(inner.get_program()).args(inner.get_args());
+    command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.current_dir(inner.get_current_dir().unwrap());
+    command
+}
+
+#[test]
+fn ctrl_c_again_kills_a_program_that_does_not_heed_it() {
+    let sandbox = Sandbox::new();
+    let mut child = after_its_launches(&sandbox, "trap '' INT;");
+    while child.try_wait().unwrap().is_none() {
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        thread::sleep(Duration::from_millis(300));
+    }
+    Outcome::from(child.wait_with_output().unwrap()).exits_with(137);
+    assert_eq!(profiled(&sandbox), ALL_SIX);
+}
+
+#[test]
+fn nohup_still_protects_the_program() {
+    let hosted = Sandbox::new().command(&["run", "sh", "-c", "kill -HUP $$ $PPID; echo alive"]);
+    Outcome::of(&mut through("nohup", &[], &hosted)).succeeds().prints("alive");
+}
+
+#[test]
+fn a_full_disk_during_the_run_keeps_the_launches_before_it() {
+    let sandbox = Sandbox::new();
+    let script = r#""$0"; trap '' XFSZ; ulimit -f 1; "$0""#;
+    let run = sandbox.lanescope(&["run", "-o", "p.json", "sh", "-c", script, &launches()]);
+    run.exits_with(1).says("cannot record the profile");
+    assert_eq!(profiled(&sandbox), ALL_SIX);
+}
+
 #[test]
 fn ctrl_c_or_terminating_lanescope_loses_no_launch() {
     let ctrl_c: fn(Pid) -> _ = |group| kill_process_group(group, Signal::INT);
     let terminate = |lanescope| kill_process(lanescope, Signal::TERM);
-    for (interrupt, code) in [(ctrl_c, 130), (terminate, 143)] {
+    let hang_up = |lanescope| kill_process(lanescope, Signal::HUP);
+    for (interrupt, code) in [(ctrl_c, 130), (terminate, 143), (hang_up, 129)] {
         let sandbox = Sandbox::new();
-        let mut command = sandbox.command(&["run", "-o", "p.json", &launches(), "wait"]);
-        command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        let child = after_its_launches(&sandbox, "");
         interrupt(Pid::from_child(&child)).unwrap();
         Outcome::from(child.wait_with_output().unwrap()).exits_with(code);
         assert_eq!(profiled(&sandbox), ALL_SIX);
@@ -183,8 +238,7 @@ fn builds_are_cached_by_content_with_headers_and_shared_between_runs() {
         command.env(Cache::VARIABLE, &cache).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().unwrap()
     };
-    let finish =
-        |run: std::process::Child| Outcome::from(run.wait_with_output().unwrap()).succeeds();
+    let finish = |run: Child| Outcome::from(run.wait_with_output().unwrap()).succeeds();
     let built_file = || {
         let mut entries = fs::read_dir(cache.join("builds")).unwrap().flatten();
         entries.find_map(|entry| entry.path().join("été 1").metadata().ok()).unwrap().ino()

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use crate::capture::Capture;
 use crate::contexts;
 use crate::error::{Error, Result, Status, require};
-use crate::ffi::entry::Call;
 use crate::ffi::Out;
+use crate::ffi::entry::Call;
 use crate::state::{Handle, Objects, context, faulty_context, synchronized_context};
 use crate::work::{HostCall, Work, submit};
 

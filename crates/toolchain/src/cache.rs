@@ -83,6 +83,14 @@ impl Cache {
         Ok(entry)
     }
 
+    /// A file with this text, which was compiled from memory under `name`.
+    pub fn keep_source(&self, name: &Path, text: &str) -> Result<PathBuf> {
+        let file = Path::new(name.file_name().unwrap_or("default_program".as_ref()));
+        let key = Key::default().with_path(file).with(text);
+        let write = |folder: &Path| fs::write(folder.join(file), text).at(folder);
+        Ok(self.entry("sources", &key, write)?.join(file))
+    }
+
     /// Waits until no other run is making this entry. The system frees the lock if its holder dies.
     pub(crate) fn lock(&self, shelf: &str, key: &Key) -> Result<File> {
         let path = self.path(shelf, key).with_extension("lock");

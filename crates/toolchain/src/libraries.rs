@@ -27,11 +27,12 @@ impl Toolchain {
         })
     }
 
-    fn libraries(&self) -> BTreeMap<String, PathBuf> {
+    /// The toolkit's libraries, by their names with and without a version.
+    pub fn libraries(&self) -> BTreeMap<String, PathBuf> {
         let debian = format!("lib/{}-linux-gnu", env::consts::ARCH);
-        let folders = [&debian, "lib", "lib64"].map(|name| fs::read_dir(self.root().join(name)));
+        let folders = [&debian, "lib", "lib64"].map(|name| self.root().join(name));
         let mut libraries = BTreeMap::new();
-        for file in folders.into_iter().flatten().flatten().flatten() {
+        for file in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
             let name = file.file_name().to_string_lossy().into_owned();
             if name.starts_with("libcu") || name.starts_with("libnv") {
                 if let Some((stem, _version)) = name.split_once(".so.") {

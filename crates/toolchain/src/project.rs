@@ -54,9 +54,10 @@ impl Toolchain {
             WRAPPER.replace("@ARCH@", &arch.to_string()).replace("@APPENDED@", APPENDED_FLAGS);
         let libraries = self.library_folder()?;
         let key = self.key_of(Tool::Nvcc)?.with(&wrapper).with_path(&libraries);
-        self.cache.entry("toolkits", &key, |root| {
-            link_contents(self.root(), root, &["bin", "lib64", "tools"])?;
+        self.cache.entry("wrappers", &key, |root| {
+            link_contents(self.root(), root, &["bin", "lib64", "nvvm", "tools"])?;
             symlink(&libraries, root.join("lib64")).at(root)?;
+            self.lay_out_nvvm(root)?;
             // nvcc takes the folder above the one it was called through for the toolkit's.
             link_contents(&self.root().join("bin"), &root.join("tools"), &[])?;
             link_contents(&self.root().join("bin"), &root.join("bin"), &["nvcc"])?;
@@ -64,6 +65,17 @@ impl Toolchain {
             fs::write(&nvcc, &wrapper).at(&nvcc)?;
             fs::set_permissions(&nvcc, PermissionsExt::from_mode(0o755)).at(&nvcc)
         })
+    }
+
+    /// The wheels keep libNVVM and its header with all the others.
+    fn lay_out_nvvm(&self, root: &Path) -> Result<()> {
+        let (own, nvvm) = (self.root().join("nvvm"), root.join("nvvm"));
+        if !own.is_dir() {
+            return Ok(());
+        }
+        link_contents(&own, &nvvm, &[])?;
+        let mut missing = ["include", "lib64"].into_iter().filter(|name| !own.join(name).exists());
+        missing.try_for_each(|name| symlink(Path::new("..").join(name), nvvm.join(name)).at(&nvvm))
     }
 }
 

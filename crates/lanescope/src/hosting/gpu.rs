@@ -16,7 +16,7 @@ pub fn measure(program: &Command, toolchain: &Toolchain, filter: &Filter) -> Res
     let mut scratch = toolchain::scratch_folder()?;
     let recorder = Recorder::new(toolchain.root(), scratch.path())?;
     let progress = StatusLine::footer(recorder.progress());
-    let status = supervise(&mut recorder.command(program, filter))?;
+    let status = supervise(&mut recorder.command(program, filter), None)?;
     drop(progress);
 
     let mut profile = match (recorder.report(), recorder.error()) {

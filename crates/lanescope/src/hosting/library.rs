@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Result;
-use toolchain::{Cache, IoContext, Key};
+use toolchain::{Cache, IoContext, Key, Toolchain};
 
 struct Library {
     file: &'static str,
@@ -33,36 +33,52 @@ static LIBRARIES: [Library; 3] = [
     library!("liblanescope_cudart12.so", ["libcudart.so.12"]),
 ];
 
+/// Each with the library of NVRTC that it leads to.
+static NVRTC_FACES: [(Library, &str); 2] = [
+    (library!("liblanescope_nvrtc13.so", []), "libnvrtc.so.13"),
+    (library!("liblanescope_nvrtc12.so", []), "libnvrtc.so.12"),
+];
+
 /// Makes `command` and its descendants load lanescope's library as CUDA's. Only `LD_PRELOAD` beats
-/// a program's own RPATH. It cannot hold a space, so it goes through a link in `scratch`.
-pub fn preload(command: &mut Command, cache: &Cache, scratch: &Path) -> Result<()> {
-    let folder = scratch.join("lib");
-    symlink(unpack(cache)?, &folder).at(&folder)?;
+/// a program's own RPATH. It cannot hold a space, so it goes through links in `scratch`.
+pub fn preload(command: &mut Command, toolchain: &Toolchain, scratch: &Path) -> Result<()> {
+    let (unpacked, folder) = (unpack(toolchain.cache())?, scratch.join("lib"));
+    fs::create_dir(&folder).at(&folder)?;
+    let link = |target: &Path, name: &str| symlink(target, folder.join(name)).at(&folder);
+    for library in &LIBRARIES {
+        for name in [&library.file].into_iter().chain(library.aliases) {
+            link(&unpacked.join(library.file), name)?;
+        }
+    }
+    let own = toolchain.libraries();
+    let installed = |(face, nvrtc): &(Library, &str)| Some((face.file, own.get(*nvrtc)?));
+    if let Some((face, nvrtc)) = NVRTC_FACES.iter().find_map(installed) {
+        link(&unpacked.join(face), "libnvrtc.so")?;
+        link(nvrtc.parent().unwrap_or(nvrtc), "toolkit")?;
+    }
+    // NVRTC opens this by a name with its exact version, and does not look beside itself.
+    for (name, file) in own.iter().filter(|(name, _)| name.starts_with("libnvrtc-builtins.so.")) {
+        link(file, name)?;
+    }
+
+    // A sanitizer's library must be preloaded first, and a real `libcuda.so` must not be found.
     let files = LIBRARIES.iter().map(|library| folder.join(library.file));
-    append(command, "LD_PRELOAD", files)?;
-    append(command, "LD_LIBRARY_PATH", [folder.clone()])
+    let preloaded = inherited(command, "LD_PRELOAD").into_iter().chain(files);
+    command.env("LD_PRELOAD", env::join_paths(preloaded)?);
+    let searched = [folder].into_iter().chain(inherited(command, "LD_LIBRARY_PATH"));
+    command.env("LD_LIBRARY_PATH", env::join_paths(searched)?);
+    Ok(())
 }
 
-fn append(
-    command: &mut Command,
-    name: &str,
-    paths: impl IntoIterator<Item = PathBuf>,
-) -> Result<()> {
+fn inherited(command: &Command, name: &str) -> Vec<PathBuf> {
     let already_set = command.get_envs().find_map(|(key, value)| value.filter(|_| key == name));
-    let list =
-        already_set.map(OsString::from).or(env::var_os(name)).filter(|list| !list.is_empty());
-    command.env(name, env::join_paths(list.iter().flat_map(env::split_paths).chain(paths))?);
-    Ok(())
+    let list = already_set.map(OsString::from).or(env::var_os(name));
+    list.iter().filter(|list| !list.is_empty()).flat_map(env::split_paths).collect()
 }
 
 fn unpack(cache: &Cache) -> toolchain::Result<PathBuf> {
     cache.entry("runtimes", &Key::default().with(env!("RUNTIME_HASH")), |folder| {
-        for library in &LIBRARIES {
-            fs::write(folder.join(library.file), library.bytes).at(folder)?;
-            for alias in library.aliases {
-                symlink(library.file, folder.join(alias)).at(folder)?;
-            }
-        }
-        Ok(())
+        let mut all = LIBRARIES.iter().chain(NVRTC_FACES.iter().map(|(face, _)| face));
+        all.try_for_each(|library| fs::write(folder.join(library.file), library.bytes).at(folder))
     })
 }

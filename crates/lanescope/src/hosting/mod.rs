@@ -36,15 +36,12 @@ pub fn host(
     let settings = Settings { options, filter, journal: journal.to_owned() };
     command.env(Settings::VARIABLE, settings.to_json()?);
     command.env(TOOLKIT_VARIABLE, toolchain.root()).env(Cache::VARIABLE, toolchain.cache().root());
-    library::preload(&mut command, toolchain.cache(), journal)?;
+    library::preload(&mut command, toolchain, journal)?;
 
     let watched = journal.to_owned();
     let progress = StatusLine::footer(move || hosting::progress(&watched));
-    let status = supervise(&mut command)?;
+    let is_done = || settings.is_done();
+    let status = supervise(&mut command, settings.filter.stop_when_done.then_some(&is_done))?;
     drop(progress);
-    Ok(Hosted {
-        profile: profile::merge_journals(journal)?,
-        status,
-        stopped: hosting::stopped(journal),
-    })
+    Ok(Hosted { profile: profile::merge_journals(journal)?, status, stopped: is_done() })
 }

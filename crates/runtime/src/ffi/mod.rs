@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod entry;
 pub mod host;
+mod nvrtc;
 mod pointers;
 
 pub use pointers::{Bytes, In, List, Out, Text};

@@ -147,6 +147,10 @@ impl Bytes {
 pub struct Text(*const c_char);
 
 impl Text {
+    pub fn as_ptr(self) -> *const c_char {
+        self.0
+    }
+
     pub fn bytes(&self) -> Result<&[u8]> {
         require(!self.0.is_null())?;
         // SAFETY: it is not null, so it ends in a NUL.

@@ -3,8 +3,8 @@
 use super::copy::{Extent, Pitched};
 use super::{Allocation, Kind, PITCH_ALIGNMENT};
 use crate::error::{Error, Status, require, require_or};
-use crate::ffi::entry::Call;
 use crate::ffi::Out;
+use crate::ffi::entry::Call;
 use crate::properties::memory_bytes;
 use crate::state::{context, faulty_context};
 

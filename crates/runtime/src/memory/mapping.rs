@@ -130,7 +130,8 @@ impl Context {
         let space = &mut self.virtual_memory;
         let reservation = space.reservation_of(&range)?;
         let mut within = space.mappings.range(range.clone());
-        let filled = within.try_fold(range.start, |at, (&start, it)| (at == start).then_some(it.end));
+        let filled =
+            within.try_fold(range.start, |at, (&start, it)| (at == start).then_some(it.end));
         require(filled == Some(range.end))?;
 
         for old in space.accessible(reservation.clone()) {

@@ -13,9 +13,6 @@ use crate::options::Compilation;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
-/// Every Fermi kernel starts by reading this, and no later one does.
-const FERMI_STACK_POINTER: &str = "c[0x1][0x100]";
-
 pub enum Code {
     /// A cubin, a fatbin or PTX.
     Image(Vec<u8>),
@@ -42,10 +39,8 @@ impl Code {
             gpu.compiled_arch()?
         } else {
             let text = String::from_utf8_lossy(&bytes);
-            let likely =
-                if text.contains(FERMI_STACK_POINTER) { Arch::FERMI } else { Arch::HOPPER };
-            let listing =
-                Listing::parse(&text, gpu.arch.unwrap_or(likely)).with_context(in_file)?;
+            let arch = gpu.arch.unwrap_or_else(|| device::likely_arch(&text));
+            let listing = Listing::parse(&text, arch).with_context(in_file)?;
             let own = listing.arch;
             ensure!(
                 gpu.arch.is_none_or(|asked| asked == own),

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 use device::Kernel;
-use sass::Arch;
 
 use crate::arguments::{Argument, Element};
 
@@ -19,7 +18,7 @@ pub fn lay_out(
         ensure!(given == count, "{name} needs {count} --arg, not {given}{hint}");
     }
 
-    let pointer_bytes = if kernel.arch() == Arch::FERMI { 4 } else { 8 };
+    let pointer_bytes = kernel.pointer_bytes();
     let mut block = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {
         let place = format!("--arg number {} of {name}", index + 1);
