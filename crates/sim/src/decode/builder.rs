@@ -18,6 +18,8 @@ use crate::state::State;
 pub(crate) enum Content {
     General(u8),
     Uniform(u8),
+    /// A word of `Rpc`.
+    Spare(u8),
     /// Lives from one step of an instruction to another.
     Temporary(u8),
     /// Takes what is written to `RZ`.

@@ -29,8 +29,9 @@ impl Warp {
             Group { run: if jumps { target } else { next }, lanes: active }
         };
         Ok(match *control {
-            Control::BranchTogether { target, condition } => {
-                all_or_none(on & condition.mask(state) == active, target)
+            Control::BranchTogether { any, target, condition } => {
+ let willing = on & condition.mask(state);
+ all_or_none(if any { willing != 0 } else { willing == active }, target)
             }
             Control::BranchOnConvergence { target, condition, mask, when_converged } => {
                 let on = on & condition.mask(state);

@@ -91,9 +91,9 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     let has_result =
         returns && d.unread().first().is_some_and(|operand| operand.register().is_some());
     let first = if has_result { d.register()? } else { sass::Register::Zero };
-    let result_words = if operation == CompareAndStore { 1 } else { width.words() as u8 };
+    
     let mut result = [d.writable_register(sass::Register::Zero, 0)?; 4];
-    for after in 0..result_words {
+    for after in 0..width.words() as u8 {
         result[usize::from(after)] = d.writable_register(first, after)?;
     }
     let address = load_store::address(d, load_store::route(d))?;

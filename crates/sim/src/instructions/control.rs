@@ -4,7 +4,7 @@ use lanes::{ALL, Relay, RelayStep, Simd, first_lane, lanes_of};
 use sass::{Instruction, Opcode::*, Operand, Register, Value};
 
 use super::{Callee, Code};
-use crate::decode::{Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
+use crate::decode::{Content, Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
 use crate::fault::{FaultKind, Trap};
 use crate::registers::MaskSlot;
 use crate::state::State;
@@ -18,8 +18,9 @@ pub(crate) enum Control {
         target: u32,
         condition: Flag,
     },
-    /// `BRA.U`: jumps only if every active lane would.
+    /// `BRA.U`: all active lanes jump if all would, or with `any` if one would.
     BranchTogether {
+        any: bool,
         target: u32,
         condition: Flag,
     },
@@ -200,7 +201,7 @@ fn branch(d: &mut Decoder, place: Place, condition: Flag) -> Decoded<Control> {
     }
     let target = place.target(d)?;
     Ok(if d.modifier("U") {
-        Control::BranchTogether { target, condition }
+        Control::BranchTogether { any: d.modifier("ANY"), target, condition }
     } else {
         Control::Branch { target, condition }
     })
@@ -337,6 +338,22 @@ pub(super) fn load_address(d: &mut Decoder, code: &Code, section: usize) -> Deco
     let address = d.immediate_pair::<u64>(address);
     d.copy(into.low(), address.low());
     d.copy(into.high(), address.high());
+    Ok(())
+}
+
+/// `RPCMOV`. Compiled code uses the two words of `Rpc` only as spare registers.
+pub(super) fn move_return_address(d: &mut Decoder) -> Decoded {
+    d.required(&[("32", ())])?;
+    let half = |d: &mut Decoder| {
+        let high = d.optional(|operand| match operand {
+            Operand::Word(word) => ["Rpc.LO", "Rpc.HI"].iter().position(|name| name == word),
+            _ => None,
+        })?;
+        Some(d.word(Content::Spare(high as u8)))
+    };
+    let into = half(d).map_or_else(|| d.destination(), Ok)?;
+    let from = half(d).map_or_else(|| d.source(), Ok)?;
+    d.copy(into, from);
     Ok(())
 }
 

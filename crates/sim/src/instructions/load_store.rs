@@ -30,7 +30,7 @@ const WIDTHS: &[(&str, Width)] = &[
     ("128", Width::of(16)),
 ];
 
-fn width(d: &mut Decoder) -> Width {
+pub(super) fn width(d: &mut Decoder) -> Width {
     d.choice(WIDTHS).unwrap_or(Width::of(4))
 }
 
@@ -182,47 +182,6 @@ impl Decoder<'_, '_> {
             width,
         ))
     }
-}
-
-/// `LDGSTS`. The copy is done at once, which any wait for it then finds true.
-pub(super) fn copy_to_shared(d: &mut Decoder) -> Decoded {
-    d.hints(CACHE_HINTS);
-    let (width, pads) = (width(d), d.modifier("ZFILL"));
-    let to = address(d, Route::Shared)?;
-    let from = address(d, Route::Global)?;
-    let reads = d.optional_predicate().unwrap_or(Flag::TRUE);
-    let words: Vec<Word> = (0..width.words()).map(|_| d.temporary()).collect();
-    let zero = d.immediate(0);
-    if reads != Flag::TRUE || pads {
-        words.iter().for_each(|&word| d.copy(word, zero));
-    }
-    if pads {
-        // The low bits of the address say how many bytes to leave out at the end.
-        let staged: [Word; 4] = std::array::from_fn(|at| words[at % words.len()]);
-        let (size, bytewise) = (u64::from(width.bytes), Pair::new(d.temporary(), d.temporary()));
-        let site =
-            Site::new(d, Address { base: bytewise, offset: 0, route: Route::Global }, Width::of(1));
-        d.warp_wide(move |state, on| {
-            let on = on & reads.mask(state);
-            for byte in 0..size {
-                let mut wanted = 0;
-                for lane in lanes_of(on) {
-                    let marked = from.of(state, lane);
-                    wanted |= u32::from(byte < size - marked % size) << lane;
-                    bytewise.set(state, lane, marked - marked % size + byte);
-                }
-                site.each_lane(state, wanted, crate::AccessKind::Load, |state, lane, place| {
-                    state.file[staged[byte as usize / 4].0][lane] |=
-                        place.map_or(0, |place| place.read()[0]) << (byte % 4 * 8);
-                })?;
-            }
-            Ok(())
-        });
-    } else {
-        d.only_where(reads, |d| Site::new(d, from, width).load(d, &words));
-    }
-    Site::new(d, to, width).store(d, &words);
-    Ok(())
 }
 
 /// `QSPC`: whether a generic address lies in a given space.

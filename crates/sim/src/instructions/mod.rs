@@ -3,9 +3,11 @@
 mod atomic;
 mod code;
 mod control;
+mod copy;
 mod fermi;
 mod load_store;
 mod matrix;
+mod phases;
 mod polls;
 mod special;
 mod tensor;
@@ -46,9 +48,13 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         LD | LDG | LDS | LDL => load_store::load(d, looping),
         ST | STG | STS | STL => load_store::store(d),
         LDC | ULDC | LDCU => load_store::load_constant(d),
-        LDGSTS => load_store::copy_to_shared(d),
+        LDGSTS => copy::to_shared(d),
+UBLKCP => copy::in_bulk(d),
+SYNCS => phases::decode(d),
+ARRIVES => phases::arrive_after_copies(d),
+ATOMS if d.modifier("ARRIVE") => phases::arrive_by_atomic(d),
         QSPC => load_store::query_space(d),
-        MEMBAR | FENCE | ERRBAR | CGAERRBAR | CCTL | DEPBAR | LDGDEPBAR => load_store::order(d),
+        MEMBAR | FENCE | ERRBAR | CGAERRBAR | CCTL | DEPBAR | LDGDEPBAR | UTMACMDFLUSH => load_store::order(d),
         ATOM | ATOMG | ATOMS | RED | REDG => atomic::decode(d, looping),
         LDSM | STSM => matrix::transfer(d),
         MOVM => matrix::transpose(d),
@@ -65,7 +71,8 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         BMOV => control::move_barrier(d),
         B2R => control::barrier_result(d),
         LEPC | ULEPC => control::load_address(d, code, section),
-        BPT => control::trap(d),
+        RPCMOV => control::move_return_address(d),
+BPT => control::trap(d),
         NOP | PMTRIG | ACQBULK | PREEXIT => {
             // Launches run one at a time, so none waits on another.
             d.optional(sass::Operand::integer);

@@ -5,6 +5,7 @@ use lanes::first_lane;
 
 use crate::decode::{Decoder, Input, Word};
 use crate::memory::Site;
+use crate::state::State;
 
 #[derive(Default)]
 pub(crate) struct Polls {
@@ -34,6 +35,12 @@ pub(super) fn watch(d: &mut Decoder, site: Site, value: Word) {
             u32::from(std::mem::replace(&mut state.polls.seen[place], seen) == seen);
         Ok(())
     });
+}
+
+/// The warp found that what it waits for has not happened yet.
+pub(super) fn wait(state: &mut State) {
+    state.polls.fruitless += 1;
+    state.polls.timed = true;
 }
 
 pub(super) fn mark_timed(d: &mut Decoder) {

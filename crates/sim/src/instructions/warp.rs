@@ -153,7 +153,11 @@ pub(super) fn to_uniform(d: &mut Decoder) -> Decoded {
     let differs = d.optional_predicate_destination().filter(|&flag| flag != Flag::DISCARD);
     let accumulates = d.modifier("OR");
     let (into, from) = (d.destination::<u32>()?, d.source::<u32>()?);
-    d.broadcast(into, move |state, on| from.get(state, first_lane(on)));
+    // Lanes that the guard leaves out read the register too.
+    d.warp_wide(move |state, on| {
+        state.file[into.0] = Lanes::splat(from.get(state, first_lane(on)));
+        Ok(())
+    });
     if let Some(differs) = differs {
         let before = if accumulates { differs } else { Flag::FALSE };
         d.map_singly(differs, (into, from, before), |(chosen, own, before)| {
