@@ -54,6 +54,8 @@ impl Totals {
         self.executed += counts.executed;
         self.threads += counts.threads;
         self.threads_on += counts.threads_on;
+        // `WARPSYNC.EXCLUSIVE` has some too, though it is no branch.
+        self.divergent_targets += counts.divergent_targets;
         self.idle += idle_slots(flow, counts, self.wave);
         if let Some(flow) = flow {
             let sum = |own: Option<u64>, more: Option<u64>| Some(own? + more?);
@@ -64,7 +66,6 @@ impl Totals {
             if flow != Flow::Exit {
                 let parted = counts.diverged.unwrap_or(counts.divergent_targets);
                 self.uniform_branches += counts.executed.saturating_sub(parted);
-                self.divergent_targets += counts.divergent_targets;
             }
         }
     }

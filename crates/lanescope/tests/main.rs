@@ -3,8 +3,8 @@
 mod sandbox;
 
 mod comparing;
-mod fates;
 mod cuda_api;
+mod fates;
 mod faults;
 mod gpu;
 mod kernel;

@@ -108,11 +108,12 @@ impl RunTally {
         if run.guarded_end {
             counts.threads_on = self.threads_on;
         }
+        counts.divergent_targets = self.divergent_targets;
         if run.flow.is_some() {
             counts.taken = Some(self.jumps - self.diverged);
             counts.not_taken = Some(self.issues - self.jumps);
             counts.diverged = Some(self.diverged);
-            counts.divergent_targets = self.divergent_targets;
+
             counts.idle = Some(self.idle);
         } else if run.guarded_end {
             counts.split = Some(self.guard_split);

@@ -2,6 +2,7 @@
 
 mod grade;
 mod metrics;
+mod outputs;
 #[path = "../sandbox.rs"]
 mod sandbox;
 
@@ -21,16 +22,21 @@ fn main() -> ExitCode {
         .collect();
     names.sort();
     let trials = names.into_iter().map(|name| Trial::test(name.clone(), move || compare(&name)));
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(outputs::trials()).collect())
+        .exit_code()
+}
+
+fn recording(name: &str) -> Result<Recording, Failed> {
+    Ok(serde_json::from_slice(&fs::read(project_file(&format!("corpus/recorded/{name}.json")))?)?)
 }
 
 fn compare(name: &str) -> Result<(), Failed> {
-    let recording = fs::read(project_file(&format!("corpus/recorded/{name}.json")))?;
-    let recording: Recording = serde_json::from_slice(&recording)?;
-    let debug = name.ends_with("-debug");
-    let source = project_file(&format!("corpus/{}.cu", name.trim_end_matches("-debug")));
+    let recording = recording(name)?;
+    let (program, variant) = name.split_once('-').unwrap_or((name, ""));
+    let (source, debug) = (project_file(&format!("corpus/{program}.cu")), variant == "debug");
     let mut arguments = vec!["run", "-o", "profile.json"];
     arguments.extend(debug.then_some("--nvcc-flag=-G"));
+    arguments.extend((variant == "fast").then_some("--nvcc-flag=--use_fast_math"));
     arguments.push(&source);
 
     let sandbox = Sandbox::named(&format!("corpus-{name}"));

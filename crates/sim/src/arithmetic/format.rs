@@ -126,10 +126,14 @@ impl Format {
         if bits & self.nan() < 1 << self.fraction_bits { bits & self.sign() } else { bits }
     }
 
-    /// As `flush`, for a result that is still to be rounded.
+    /// As `flush`, for a result that is still to be rounded. It is kept if, at full precision, it
+    /// would round to the least normal number.
     #[inline(always)]
-    pub fn flush_exact(self, real: f64) -> f64 {
-        if real.abs() < power_of_two(self.least_exponent()) { 0f64.copysign(real) } else { real }
+    pub fn flush_exact(self, real: f64, rounding: Rounding) -> f64 {
+        let precision = i64::from(self.fraction_bits) + 1;
+        let scaled = real.abs() * power_of_two(precision - self.least_exponent());
+        let rounded = rounding.whole_magnitude(scaled, real.is_sign_negative());
+        if rounded < power_of_two(precision) { 0f64.copysign(real) } else { real }
     }
 
     /// Reads the low bits of `bits`. A NaN keeps its payload.

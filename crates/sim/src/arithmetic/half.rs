@@ -120,8 +120,11 @@ fn fused(format: Format, [a, b, c]: [u32; 3], at: u32) -> f64 {
 #[inline(always)]
 fn fused_pair(format: Format, flush: bool, inputs: [u32; 3]) -> u32 {
     let (low, high) = (fused(format, inputs, 0), fused(format, inputs, 16));
-    let (low, high) =
-        if flush { (format.flush_exact(low), format.flush_exact(high)) } else { (low, high) };
+    let (low, high) = if flush {
+        (format.flush_exact(low, Rounding::Nearest), format.flush_exact(high, Rounding::Nearest))
+    } else {
+        (low, high)
+    };
     format.encode(low, Rounding::Nearest) | format.encode(high, Rounding::Nearest) << 16
 }
 

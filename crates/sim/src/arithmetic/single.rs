@@ -112,7 +112,10 @@ impl Mode {
 
     #[inline(always)]
     fn write(self, exact: f64) -> u32 {
-        F32.encode(if self.flush { F32.flush_exact(exact) } else { exact }, self.rounding)
+        F32.encode(
+            if self.flush { F32.flush_exact(exact, self.rounding) } else { exact },
+            self.rounding,
+        )
     }
 
     #[inline(always)]

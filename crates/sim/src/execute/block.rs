@@ -10,7 +10,7 @@ use super::turn::Turn;
 use super::warp::{Pause, Warp};
 use crate::fault::Trap;
 use crate::launch::coordinates;
-use crate::memory::SharedMemory;
+use crate::memory::{SharedMemory, block_shared_bytes};
 use crate::{Dim3, Fault, FaultKind, Observer, Wait, WarpPlace};
 
 /// Instructions that a warp may issue before the others have a turn.
@@ -67,7 +67,7 @@ impl<O: Observer> Block<O> {
         Block {
             index: 0,
             coordinates: [0; 3],
-            shared: SharedMemory::new(grid.launch.shared_bytes()),
+            shared: SharedMemory::new(block_shared_bytes(grid.program, grid.launch)),
             warps: (0..grid.warps_in_block).map(|_| None).collect(),
             spare: Vec::new(),
             barriers: Default::default(),

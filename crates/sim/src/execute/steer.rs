@@ -30,8 +30,8 @@ impl Warp {
         };
         Ok(match *control {
             Control::BranchTogether { any, target, condition } => {
- let willing = on & condition.mask(state);
- all_or_none(if any { willing != 0 } else { willing == active }, target)
+                let willing = on & condition.mask(state);
+                all_or_none(if any { willing != 0 } else { willing == active }, target)
             }
             Control::BranchOnConvergence { target, condition, mask, when_converged } => {
                 let on = on & condition.mask(state);
@@ -62,12 +62,18 @@ impl Warp {
                 stay(active)
             }
             Control::SyncWarp { mask, exclusive } => {
-                self.wait_for_masks(mask, stay(on), Until::Synced, exclusive);
+                let before = self.lanes.ready.len();
+                let masks = self.wait_for_masks(mask, stay(on), Until::Synced);
+                if exclusive {
+                    issue.divergent_targets = masks.saturating_sub(1);
+                } else {
+                    self.lanes.merge_since(before);
+                }
                 stay(active & !on)
             }
             Control::Collective { mask, resume } => {
                 set_lanes(&mut self.lanes.resume, on, resume);
-                self.wait_for_masks(mask, stay(on), Until::Collected, false);
+                self.wait_for_masks(mask, stay(on), Until::Collected);
                 Group { run: resume, lanes: active & !on }
             }
             Control::EndCollective => {
@@ -91,6 +97,7 @@ impl Warp {
                 self.lanes.step_aside(&mut state.joins, stay(on));
                 stay(active & !on)
             }
+            Control::Await { .. } => stay(active),
             Control::FellOff => {
                 let kind = FaultKind::Unsupported("running past the last instruction".into());
                 return Err(Trap { kind, lanes: active });
@@ -133,15 +140,9 @@ impl Warp {
         Ok(Group { run: next, lanes: 0 })
     }
 
-    /// Parks a group by the mask that each of its lanes gives.
-    fn wait_for_masks(
-        &mut self,
-        mask: Word,
-        group: Group,
-        until: fn(Mask) -> Until,
-        exclusive: bool,
-    ) {
-        let (masks, before) = (self.state.file[mask.0], self.lanes.ready.len());
+    /// Parks a group by the mask that each of its lanes gives. Returns how many masks there are.
+    fn wait_for_masks(&mut self, mask: Word, group: Group, until: fn(Mask) -> Until) -> u32 {
+        let (masks, mut count) = (self.state.file[mask.0], 0);
         for (expected, lanes) in by_value(&masks, group.lanes) {
             if lanes & !expected != 0 {
                 self.state.warn(
@@ -150,9 +151,8 @@ impl Warp {
                 );
             }
             self.lanes.park(Group { lanes, ..group }, until(expected));
+            count += 1;
         }
-        if !exclusive {
-            self.lanes.merge_since(before);
-        }
+        count
     }
 }

@@ -100,6 +100,10 @@ impl<O: Observer> Job for Turn<'_, O> {
                     tell(observer, watch, state, issue, run.probes);
                     break Pause::Barrier(arrival);
                 }
+                Control::Await { over } if state.polls.stalls(on & !over.mask(state) != 0) => {
+                    warp.lanes.ready.push(Group { run: at, lanes: active });
+                    break Pause::OutOfTurn;
+                }
                 _ => {
                     state.instruction = run.last();
                     // A copy, so that `issue` itself stays in registers.

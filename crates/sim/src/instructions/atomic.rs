@@ -7,10 +7,10 @@ use sass::Opcode::*;
 use super::code::Looping;
 use super::load_store::{self, CACHE_HINTS, SCOPES};
 use super::polls;
-use crate::AccessKind;
 use crate::decode::{Decoded, Decoder, Flag, Input, Refusal, Word};
 use crate::memory::{Site, Width};
 use crate::state::State;
+use crate::{AccessKind, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Operation {
@@ -66,8 +66,10 @@ struct Atomic {
     operand: [Word; 4],
     replacement: [Word; 4],
     result: [Word; 4],
-    stored: Flag,
-    /// `SPIN`: of the lanes that address one bank of shared memory, only the first tries.
+    /// False where the operation does not exist in the lane's space: code then does it by hand.
+    supported: Flag,
+    /// `SPIN`: of the lanes that address one bank of shared memory, only the first tries. With
+    /// 64 bits, the halves of the warp go one after the other.
     one_per_bank: bool,
 }
 
@@ -87,11 +89,11 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     }
     let (width, one_per_bank) = (Width::of(bytes), d.modifier("SPIN"));
     let returns = !matches!(d.opcode(), RED | REDG);
-    let stored = d.optional_predicate_destination().unwrap_or(Flag::DISCARD);
+    let supported = d.optional_predicate_destination().unwrap_or(Flag::DISCARD);
     let has_result =
         returns && d.unread().first().is_some_and(|operand| operand.register().is_some());
     let first = if has_result { d.register()? } else { sass::Register::Zero };
-    
+
     let mut result = [d.writable_register(sass::Register::Zero, 0)?; 4];
     for after in 0..width.words() as u8 {
         result[usize::from(after)] = d.writable_register(first, after)?;
@@ -106,7 +108,7 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     let (operand, replacement) = (value(operation != Count)?, value(compares)?);
     let site = Site::new(d, address, width);
     let atomic =
-        Atomic { site, operation, number, operand, replacement, result, stored, one_per_bank };
+        Atomic { site, operation, number, operand, replacement, result, supported, one_per_bank };
     d.warp_wide(move |state, on| atomic.run(state, on));
     if !d.is_discarded(result[0]) && looping > Looping::Not && operation != CompareAndStore {
         polls::watch(d, site, result[0]);
@@ -121,7 +123,7 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
 
 impl Atomic {
     fn run(&self, state: &mut State, on: Mask) -> Result<(), crate::fault::Trap> {
-        let mut banks_tried = 0u32;
+        let mut banks_tried = 0u64;
         let words = self.site.width.words();
         self.site.each_lane(state, on, AccessKind::Atomic, |state, lane, place| {
             let value = |registers: &[Word; 4]| {
@@ -131,21 +133,34 @@ impl Atomic {
             };
             let (operand, replacement) = (value(&self.operand), value(&self.replacement));
             let bank = if self.one_per_bank {
-                1 << (self.site.address.of(state, lane) / 4 % 32)
+                1 << (self.site.address.of(state, lane) / 4 % 32
+                    + (lane * words / 32 * 32) as u64 % 64)
             } else {
                 0
             };
-            let place = place.filter(|_| banks_tried & bank == 0);
+            let supported = place.is_none_or(|place| self.exists_in(place.space));
+            let place = place.filter(|_| supported && banks_tried & bank == 0);
             banks_tried |= bank;
             let old = place.map(|place| place.update(|old| self.apply(old, operand, replacement)));
-            let success = self.operation != CompareAndStore || old == Some(operand);
-            let result =
-                if self.operation == CompareAndStore { success.into() } else { old.unwrap_or(0) };
+
+            let result = if self.operation == CompareAndStore {
+                (old == Some(operand)).into()
+            } else {
+                old.unwrap_or(0)
+            };
             for (register, shift) in self.result[..words].iter().zip([0, 32, 64, 96]) {
                 state.file[register.0][lane] = (result >> shift) as u32;
             }
-            state.masks.write(self.stored.slot, 1 << lane, u32::from(success) << lane);
+            state.masks.write(self.supported.slot, 1 << lane, u32::from(supported) << lane);
         })
+    }
+
+    fn exists_in(&self, space: Space) -> bool {
+        let swaps = matches!(self.operation, Exchange | CompareAndSwap | CompareAndStore);
+        let is_word = matches!(self.number, Unsigned | Signed) && self.site.width.bytes == 4;
+        self.supported == Flag::DISCARD
+            || space == Space::Global
+            || space == Space::Shared && (swaps || is_word)
     }
 
     #[inline]

@@ -141,6 +141,9 @@ fn run_starts(section: &Section, index_of: impl Fn(u32) -> usize) -> Vec<bool> {
         if Control::ends_run(instruction) {
             mark(index + 1);
         }
+        if Control::is_retried(instruction) {
+            mark(index);
+        }
         // Nothing jumps to the place that `BSSY` names.
         for operand in instruction.operands.iter().filter(|_| instruction.opcode != Opcode::BSSY) {
             if let Operand::Target(offset) = operand {

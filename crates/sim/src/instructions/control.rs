@@ -73,6 +73,10 @@ pub(crate) enum Control {
     Yield {
         sleeps: bool,
     },
+    /// `SYNCS.PHASECHK.TRYWAIT`: the lanes stall for a while, unless `over` holds in all of them.
+    Await {
+        over: Flag,
+    },
     /// There is no instruction here.
     FellOff,
 }
@@ -96,12 +100,20 @@ pub(crate) enum Reduction {
 
 impl Control {
     pub fn ends_run(instruction: &Instruction) -> bool {
+        let names_spaces = matches!(instruction.opcode, QSPC | FENCE | UBLKCP | UBLKRED);
         instruction.opcode.is_flow()
-            || instruction.has_modifier("S")
+            // Fermi's mark for where lanes rejoin.
+|| instruction.has_modifier("S") && !names_spaces
+|| Control::is_retried(instruction)
             || matches!(
                 instruction.opcode,
                 BSYNC | BREAK | WARPSYNC | ENDCOLLECTIVE | BAR | YIELD | NANOSLEEP
             )
+    }
+
+    /// Such an instruction is a run by itself, so that trying again repeats nothing else.
+    pub fn is_retried(instruction: &Instruction) -> bool {
+        instruction.opcode == SYNCS && instruction.has_modifier("TRYWAIT")
     }
 }
 
@@ -111,6 +123,9 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
     d.hints(&["NOINC", "NODEC"]);
     if d.opcode() == BAR {
         return barrier(d).map(Control::Barrier);
+    }
+    if d.opcode() == SYNCS {
+        return super::phases::try_waiting(d).map(|over| Control::Await { over });
     }
     let condition = d.optional_predicate().unwrap_or(Flag::TRUE);
     let unconditional = |control| {

@@ -86,7 +86,11 @@ pub(super) fn in_bulk(d: &mut Decoder) -> Decoded {
 fn end(d: &mut Decoder, route: Route) -> Decoded<(Address, Address)> {
     let first = d.operand(|operand| match operand {
         Operand::Address(sass::Address {
-            base: sass::Register::Zero, uniform, offset: 0, symbol: None, ..
+            base: sass::Register::Zero,
+            uniform,
+            offset: 0,
+            symbol: None,
+            ..
         }) => Some(*uniform),
         _ => None,
     })?;

@@ -49,12 +49,14 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         ST | STG | STS | STL => load_store::store(d),
         LDC | ULDC | LDCU => load_store::load_constant(d),
         LDGSTS => copy::to_shared(d),
-UBLKCP => copy::in_bulk(d),
-SYNCS => phases::decode(d),
-ARRIVES => phases::arrive_after_copies(d),
-ATOMS if d.modifier("ARRIVE") => phases::arrive_by_atomic(d),
+        UBLKCP => copy::in_bulk(d),
+        SYNCS => phases::decode(d),
+        ARRIVES => phases::arrive_after_copies(d),
+        ATOMS if d.modifier("ARRIVE") => phases::arrive_by_atomic(d),
         QSPC => load_store::query_space(d),
-        MEMBAR | FENCE | ERRBAR | CGAERRBAR | CCTL | DEPBAR | LDGDEPBAR | UTMACMDFLUSH => load_store::order(d),
+        MEMBAR | FENCE | ERRBAR | CGAERRBAR | CCTL | DEPBAR | LDGDEPBAR | UTMACMDFLUSH => {
+            load_store::order(d)
+        }
         ATOM | ATOMG | ATOMS | RED | REDG => atomic::decode(d, looping),
         LDSM | STSM => matrix::transfer(d),
         MOVM => matrix::transpose(d),
@@ -72,7 +74,7 @@ ATOMS if d.modifier("ARRIVE") => phases::arrive_by_atomic(d),
         B2R => control::barrier_result(d),
         LEPC | ULEPC => control::load_address(d, code, section),
         RPCMOV => control::move_return_address(d),
-BPT => control::trap(d),
+        BPT => control::trap(d),
         NOP | PMTRIG | ACQBULK | PREEXIT => {
             // Launches run one at a time, so none waits on another.
             d.optional(sass::Operand::integer);

@@ -4,9 +4,9 @@
 
 use sass::{Arch, Operand, Register};
 
-use super::{load_store, polls};
+use super::load_store;
 use crate::AccessKind;
-use crate::decode::{Decoded, Decoder, Input, Output, Pair, Word};
+use crate::decode::{Captured, Decoded, Decoder, Flag, Input, Output, Pair, Word};
 use crate::memory::{Address, Place, Route, Site, Width};
 
 /// Every count is held negated, and so runs up to zero.
@@ -79,7 +79,7 @@ pub(super) fn decode(d: &mut Decoder) -> Decoded {
     d.required::<fn(&mut Decoder) -> Decoded>(&[
         ("EXCH", exchange),
         ("ARRIVE", arrive),
-        ("PHASECHK", check_phase),
+        ("PHASECHK", |d| check_phase(d).map(drop)),
         ("CCTL", |d| {
             d.required(&[("IV", ()), ("IVALL", ())])?;
             d.optional(|operand| matches!(operand, Operand::Address(_)).then_some(()));
@@ -133,7 +133,7 @@ fn count(
     site: Site,
     token: Pair,
     operand: Word<i32>,
-    amounts: impl Fn(i32) -> [u32; 3] + crate::decode::Captured,
+    amounts: impl Fn(i32) -> [u32; 3] + Captured,
 ) {
     let layout = Layout::of(d.arch());
     d.warp_wide(move |state, on| {
@@ -163,20 +163,24 @@ pub(super) fn arrive_after_copies(d: &mut Decoder) -> Decoded {
     Ok(())
 }
 
-/// Whether the phase in the operand's top bit is over.
-fn check_phase(d: &mut Decoder) -> Decoded {
-    d.required(&[("TRANS64", ())])?;
+pub(super) fn try_waiting(d: &mut Decoder) -> Decoded<Flag> {
+    d.required(&[("PHASECHK", ())])?;
     d.hints(&["TRYWAIT"]);
+    d.probe_guard();
+    check_phase(d)
+}
+
+/// Returns the predicate that says whether the phase in the operand's top bit is over.
+fn check_phase(d: &mut Decoder) -> Decoded<Flag> {
+    d.required(&[("TRANS64", ())])?;
     let (over, site, awaited) = (d.predicate_destination()?, take_site(d)?, d.source::<u32>()?);
     d.warp_wide(move |state, on| {
         site.each_lane(state, on, AccessKind::Load, |state, lane, place| {
             let current = place.map_or(0, |place| place.read()[1]);
             over.set(state, lane, (current ^ awaited.get(state, lane)) >> 31 != 0);
         })?;
-        if over.mask(state) & on != on {
-            polls::wait(state);
-        }
+        state.polls.fruitless += u32::from(on & !over.mask(state) != 0);
         Ok(())
     });
-    Ok(())
+    Ok(over)
 }

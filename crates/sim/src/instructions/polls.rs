@@ -5,7 +5,6 @@ use lanes::first_lane;
 
 use crate::decode::{Decoder, Input, Word};
 use crate::memory::Site;
-use crate::state::State;
 
 #[derive(Default)]
 pub(crate) struct Polls {
@@ -15,11 +14,25 @@ pub(crate) struct Polls {
     pub fruitless: u32,
     /// The warp did something whose outcome, on a GPU, depends on timing.
     pub timed: bool,
+    /// Turns that it has given up at the instruction where it stalls.
+    stalls: u32,
 }
+
+/// After this many turns a stall times out, since the warp's own lanes may be what it waits for.
+const LONGEST_STALL: u32 = 32;
 
 impl Polls {
     pub fn forget(&mut self) {
-        (self.seen, self.fruitless) = ([0; 7], 0);
+        (self.seen, self.fruitless, self.stalls) = ([0; 7], 0, 0);
+    }
+
+    /// Whether to give up the turn and try the instruction again, uncounted.
+    #[cold]
+    pub fn stalls(&mut self, is_waiting: bool) -> bool {
+        let stalls = is_waiting && self.stalls < LONGEST_STALL;
+        self.timed |= is_waiting && !stalls;
+        self.stalls = if stalls { self.stalls + 1 } else { 0 };
+        stalls
     }
 }
 
@@ -35,12 +48,6 @@ pub(super) fn watch(d: &mut Decoder, site: Site, value: Word) {
             u32::from(std::mem::replace(&mut state.polls.seen[place], seen) == seen);
         Ok(())
     });
-}
-
-/// The warp found that what it waits for has not happened yet.
-pub(super) fn wait(state: &mut State) {
-    state.polls.fruitless += 1;
-    state.polls.timed = true;
 }
 
 pub(super) fn mark_timed(d: &mut Decoder) {

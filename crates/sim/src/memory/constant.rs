@@ -3,7 +3,8 @@
 use sass::Arch;
 
 use super::spaces::{LOCAL_WINDOW, PARAMETER_WINDOW, SHARED_WINDOW};
-use crate::{Bank, Launch};
+use crate::decode::Content;
+use crate::{Bank, Launch, Program};
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -22,6 +23,10 @@ enum Field {
     UserBankAddress,
     Multiprocessors,
     ReservedSharedBytes,
+    /// Where in shared memory cooperative groups may keep what warps exchange.
+    Scratch,
+    /// Whether the launch named a cluster size.
+    HasClusters,
     /// Cache hints for `desc[]` operands.
     Descriptor,
     /// Each block is its own cluster: its size, the reciprocals of that, and the grid's size.
@@ -41,23 +46,37 @@ fn layout(arch: Arch) -> (u32, &'static [(u32, Field)]) {
             (0x0, BlockSize), (0xc, GridSize), (0x18, SharedWindow), (0x20, LocalWindow),
             (0x28, StackPointer), (0x2c, DynamicSharedBytes), (0x30, GridId), (0x40, Bank0Address),
             (0x50, UserBankAddress), (0x8c, GridWorkspace), (0x10c, Multiprocessors),
-            (0x114, ReservedSharedBytes), (0x118, Descriptor),
+            (0x114, ReservedSharedBytes), (0x118, Descriptor), (SCRATCH_AFTER_DATA, Scratch),
         ]),
         90..100 => (0x210, &[
             (0x0, BlockSize), (0xc, GridSize), (0x18, SharedWindow), (0x20, LocalWindow),
             (0x28, StackPointer), (0x2c, DynamicSharedBytes), (0x30, GridId), (0x44, GridWorkspace),
-            (0xd0, UserBankAddress), (0x10c, Multiprocessors), (0x114, ReservedSharedBytes),
-            (0x144, Clusters), (0x188, BlocksInCluster), (0x198, ParameterAddress), (0x208, Descriptor),
+            (0x6c, Scratch), (0xd0, UserBankAddress), (0x10c, Multiprocessors), (0x114, ReservedSharedBytes),
+            (0x140, HasClusters), (0x144, Clusters), (0x188, BlocksInCluster), (0x198, ParameterAddress), (0x208, Descriptor),
         ]),
         100.. => (0x380, &[
             (0x120, UserBankAddress), (0x140, GridId), (0x16c, ReservedSharedBytes),
-            (0x254, GridWorkspace), (0x2a0, Clusters), (0x2ac, DynamicSharedBytes),
+            (0x254, GridWorkspace), (0x27c, Scratch), (0x2a0, Clusters), (0x2ac, DynamicSharedBytes),
             (0x2cc, BlocksInCluster), (0x2d0, Multiprocessors), (0x2f8, LocalWindow),
             (0x348, ParameterAddress), (0x358, Descriptor), (0x360, BlockSize), (0x370, GridSize),
-            (0x37c, StackPointer),
+            (0x36c, HasClusters), (0x37c, StackPointer),
         ]),
     };
     layout
+}
+
+/// Before sm_90, the scratch area follows the kernel's own shared memory.
+const SCRATCH_AFTER_DATA: u32 = 0x124;
+const SCRATCH_BYTES: u32 = 288;
+
+/// A block's shared memory. It ends with the kernel's data unless the scratch area is used, so
+/// that overruns are noticed.
+pub(crate) fn block_shared_bytes(program: &Program, launch: &Launch) -> u32 {
+    let scratch = Content::Constant { bank: 0, offset: SCRATCH_AFTER_DATA };
+    if program.arch < Arch::HOPPER && program.contents.iter().any(|own| own.1 == scratch) {
+        return launch.shared_bytes().next_multiple_of(16) + SCRATCH_BYTES;
+    }
+    launch.shared_bytes()
 }
 
 /// Where a kernel's parameters start in bank 0.
@@ -92,6 +111,9 @@ impl Field {
             ),
             Multiprocessors => vec![launch.multiprocessors],
             ReservedSharedBytes => vec![if arch >= Arch::HOPPER { 1024 } else { 0 }],
+            Scratch if arch >= Arch::HOPPER => vec![128],
+            Scratch => vec![launch.shared_bytes().next_multiple_of(16)],
+            HasClusters => vec![0],
             Descriptor => pair(0),
             Clusters => {
                 // From sm_100 on, another field lies after the size.
