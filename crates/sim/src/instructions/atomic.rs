@@ -7,6 +7,7 @@ use sass::Opcode::*;
 use super::code::Looping;
 use super::load_store::{self, CACHE_HINTS, SCOPES};
 use super::polls;
+use crate::arithmetic::with_nan;
 use crate::decode::{Decoded, Decoder, Flag, Input, Refusal, Word};
 use crate::memory::{Site, Width};
 use crate::state::State;
@@ -230,7 +231,12 @@ impl Atomic {
             F16 => f16::from_f64(exact).to_bits().into(),
             Bf16 => bf16::from_f64(exact).to_bits().into(),
             F32 => flush(exact as f32).to_bits().into(),
-            _ => exact.to_bits(),
+            // Unlike `DADD`, this leaves a signalling NaN as it is.
+            _ => [b, a]
+                .into_iter()
+                .find(|real| real.is_nan())
+                .unwrap_or(with_nan((a, b, b), exact))
+                .to_bits(),
         }
     }
 }

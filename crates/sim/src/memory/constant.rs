@@ -111,7 +111,7 @@ impl Field {
             ),
             Multiprocessors => vec![launch.multiprocessors],
             ReservedSharedBytes => vec![if arch >= Arch::HOPPER { 1024 } else { 0 }],
-            Scratch if arch >= Arch::HOPPER => vec![128],
+            Scratch if arch >= Arch::HOPPER => vec![0],
             Scratch => vec![launch.shared_bytes().next_multiple_of(16)],
             HasClusters => vec![0],
             Descriptor => pair(0),

@@ -105,7 +105,12 @@ impl Texture {
             }
             None if self.read_normalized => {
                 let finer = Integer { bits: 16, ..self.integer() }.range().1 as f64 / self.unit();
-                (value * finer + 0.5).floor() / finer
+                if self.integer() != Integer::signed(8) {
+                    return (value * finer + 0.5).floor() / finer;
+                }
+                // Hardware multiplies by 32767 / 32512 with shifts, a little short.
+                let sum = (value * f64::from(WHOLE_WEIGHT)) as i32;
+                f64::from(sum + ((sum + (sum >> 12 << 4) + 64) >> 7)) / finer
             }
             None => value,
         }

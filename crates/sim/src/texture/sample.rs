@@ -14,7 +14,7 @@ pub(super) struct Point {
     pub x: f32,
     pub y: f32,
     pub slice: Slice,
-    /// A cube's face has no border and does not wrap.
+    /// A cube's face is a texture by itself, with coordinates from 0 to 1.
     pub on_face: bool,
 }
 
@@ -105,7 +105,6 @@ impl Sampler<'_> {
         let normalized = self.texture.normalized_coordinates || point.on_face;
         let along = |axis: usize, coordinate: f32| {
             let mode = match self.texture.address_modes[axis] {
-                _ if point.on_face => AddressMode::Clamp,
                 AddressMode::Wrap | AddressMode::Mirror if !normalized => AddressMode::Clamp,
                 mode => mode,
             };
@@ -155,6 +154,8 @@ fn neighbours(
     let scaled = coordinate * whole * if normalized { size as f64 } else { 1.0 };
     let fixed =
         Rounding::Down.to_whole(if linear { scaled - whole / 2.0 + 0.5 } else { scaled }) as i64;
+    let last = (size - 1) * i64::from(WHOLE_WEIGHT);
+    let fixed = if matches!(mode, AddressMode::Clamp) { fixed.clamp(0, last) } else { fixed };
     let place = |index: i64| match mode {
         _ if (0..size).contains(&index) => Some(index),
         AddressMode::Clamp => Some(index.clamp(0, size - 1)),

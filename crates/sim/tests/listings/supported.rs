@@ -32,7 +32,11 @@ fn row(class: Class) -> String {
 
 /// Given no operands, a decoder that knows an opcode complains of something else.
 fn is_known(opcode: Opcode, arch: Arch) -> bool {
-    let sections = Listing::parse(&format!("{} ;", opcode.name()), arch).unwrap().sections;
-    let program = Program::link(arch, sections, &Linkage::NONE, Path::PORTABLE);
-    program.refusals().all(|(_, reason)| !reason.starts_with("the opcode"))
+    // Fermi's logic is known only with its operators.
+    ["", ".AND.AND"].iter().any(|modifiers| {
+        let text = format!("{}{modifiers} ;", opcode.name());
+        let sections = Listing::parse(&text, arch).unwrap().sections;
+        let program = Program::link(arch, sections, &Linkage::NONE, Path::PORTABLE);
+        program.refusals().all(|(_, reason)| !reason.starts_with("the opcode"))
+    })
 }
