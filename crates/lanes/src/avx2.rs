@@ -3,8 +3,9 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use crate::path::Kind;
 use crate::simd::scatter_singly;
-use crate::{ALL, Lanes, Mask, Simd, Span};
+use crate::{ALL, Lanes, Mask, Path, Simd, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Avx2(());
@@ -43,6 +44,8 @@ fn whole(quarters: [__m256i; 4]) -> Lanes {
 }
 
 impl Simd for Avx2 {
+    const PATH: Path = Path(Kind::Avx2);
+
     #[inline(always)]
     fn select(self, mask: Mask, chosen: &Lanes, other: &Lanes) -> Lanes {
         let (chosen, mut result) = (quarters(chosen), quarters(other));
@@ -91,6 +94,26 @@ impl Simd for Avx2 {
                 (_mm256_cmp_ps::<_CMP_UNORD_Q>(a, b), _mm256_cmp_ps::<_CMP_UNORD_Q>(c, d));
             _mm256_movemask_ps(_mm256_or_ps(low, high)) != 0
         }
+    }
+
+    #[inline(always)]
+    fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {
+        let (mut low, mut high) = (quarters(a), quarters(b));
+        for quarter in 0..4 {
+            // SAFETY: `self` proves the features.
+            unsafe {
+                let (a, b) = (low[quarter], high[quarter]);
+                let (c, d) = (_mm256_srli_epi64::<32>(a), _mm256_srli_epi64::<32>(b));
+                let (even, odd) = if SIGNED {
+                    (_mm256_mul_epi32(a, b), _mm256_mul_epi32(c, d))
+                } else {
+                    (_mm256_mul_epu32(a, b), _mm256_mul_epu32(c, d))
+                };
+                low[quarter] = _mm256_blend_epi32::<0xaa>(even, _mm256_slli_epi64::<32>(odd));
+                high[quarter] = _mm256_blend_epi32::<0xaa>(_mm256_srli_epi64::<32>(even), odd);
+            }
+        }
+        [whole(low), whole(high)]
     }
 
     #[inline(always)]

@@ -3,8 +3,9 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use crate::path::Kind;
 use crate::simd::scatter_singly;
-use crate::{Lanes, Mask, Simd, Span};
+use crate::{Lanes, Mask, Path, Simd, Span};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Avx512(());
@@ -68,6 +69,8 @@ fn whole(low: __m512i, high: __m512i) -> Lanes {
 }
 
 impl Simd for Avx512 {
+    const PATH: Path = Path(Kind::Avx512);
+
     #[inline(always)]
     fn select(self, mask: Mask, chosen: &Lanes, other: &Lanes) -> Lanes {
         let (chosen, other) = (halves(chosen), halves(other));
@@ -81,13 +84,13 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn store(self, mask: Mask, value: &Lanes, into: &mut Lanes) {
-        // A load cannot take its value from a masked store that is still under way, so this writes
-        // whole vectors. The volatile read keeps the compiler from masking the store after all.
-        let old = std::ptr::from_ref(into).cast::<__m512i>();
-        // SAFETY: both halves lie within `into`, which is aligned for them.
+    fn merge(self, mask: Mask, value: &mut Lanes, stored: &Lanes) {
+        // A load cannot take its value from a masked store that is still under way, so vectors are
+        // stored whole. The volatile read keeps the compiler from masking the store after all.
+        let old = std::ptr::from_ref(stored).cast::<__m512i>();
+        // SAFETY: both halves lie within `stored`, which is aligned for them.
         let old = unsafe { whole(old.read_volatile(), old.add(1).read_volatile()) };
-        *into = self.select(mask, value, &old);
+        *value = self.select(mask, value, &old);
     }
 
     #[inline(always)]
@@ -121,6 +124,48 @@ impl Simd for Avx512 {
                 _mm512_permutex2var_epi32(low, indices[0], high),
                 _mm512_permutex2var_epi32(low, indices[1], high),
             )
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {
+        let (mut low, mut high) = (halves(a), halves(b));
+        for half in 0..2 {
+            // SAFETY: `self` proves the features.
+            unsafe {
+                let (a, b) = (low[half], high[half]);
+                let (c, d) = (_mm512_srli_epi64::<32>(a), _mm512_srli_epi64::<32>(b));
+                let (even, odd) = if SIGNED {
+                    (_mm512_mul_epi32(a, b), _mm512_mul_epi32(c, d))
+                } else {
+                    (_mm512_mul_epu32(a, b), _mm512_mul_epu32(c, d))
+                };
+                low[half] = _mm512_mask_shuffle_epi32::<0xa0>(even, 0xaaaa, odd);
+                high[half] = _mm512_mask_shuffle_epi32::<0xf5>(odd, 0x5555, even);
+            }
+        }
+        [whole(low[0], low[1]), whole(high[0], high[1])]
+    }
+
+    #[inline(always)]
+    unsafe fn read_row<const N: usize>(self, row: *mut u8, offsets: &Lanes, _: Mask) -> [Lanes; N] {
+        let indices = Lanes::from_fn(|lane| offsets[lane] >> 2);
+        let mut words = [Lanes::splat(0); N];
+        for word in 0..N {
+            // SAFETY: the caller vouches for the row.
+            let table = unsafe { row.add(4 * word).cast::<[u32; 32]>().read_unaligned() };
+            words[word] = self.permute(&Lanes(table), &indices);
+        }
+        words
+    }
+
+    #[inline(always)]
+    unsafe fn write_row(self, row: *mut u8, mask: Mask, words: &Lanes) {
+        let [low, high] = halves(words);
+        // SAFETY: `self` proves the features, and only the words of `mask` are written.
+        unsafe {
+            _mm512_mask_storeu_epi32(row.cast(), mask as u16, low);
+            _mm512_mask_storeu_epi32(row.wrapping_add(64).cast(), (mask >> 16) as u16, high);
         }
     }
 
@@ -164,7 +209,15 @@ impl Simd for Avx512 {
                     let row = span.start.wrapping_offset(origin as isize);
                     _mm512_mask_storeu_epi32(row.cast(), on, halves(words[0])[half]);
                 } else {
-                    scatter_singly(span, offsets, mask & 0xffff << (16 * half), words);
+                    // A scatter writes its highest lane last.
+                    let back =
+                        _mm512_setr_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+                    _mm512_mask_i32scatter_epi32::<1>(
+                        span.start.cast(),
+                        on.reverse_bits(),
+                        _mm512_permutexvar_epi32(back, halves(offsets)[half]),
+                        _mm512_permutexvar_epi32(back, halves(words[0])[half]),
+                    );
                 }
             }
         }

@@ -18,8 +18,27 @@ pub trait RelayStep<State>: Copy + Send + Sync + 'static {
     /// How many of its first operands may come from the relay. Each triples its compiled code.
     const RELAYED: usize = 0;
 
-    /// Returns false to abandon the chain. Mark it `#[inline(always)]`.
+    /// Whether `run` handles only the usual case. Such a step takes nothing from the relay.
+    const DECLINES: bool = false;
+
+    /// Returns false to abandon the chain or, if the step declines, to have `otherwise` do all
+    /// its work. Mark it `#[inline(always)]`.
     fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool;
+
+    /// Compiled apart, so that the calls it makes cost `run` nothing.
+    fn otherwise<S: Simd>(&self, _: S, _: &mut State, _: &mut Relay) -> bool {
+        false
+    }
+}
+
+#[inline(always)]
+fn run_step<State, T: RelayStep<State>, const DECLINED: bool>(
+    step: &T,
+    simd: impl Simd,
+    state: &mut State,
+    relay: &mut Relay,
+) -> bool {
+    if DECLINED { step.otherwise(simd, state, relay) } else { step.run(simd, state, relay) }
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +77,7 @@ pub struct Chains<State> {
 }
 
 /// Where a chain starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Entry(u32);
 
 /// Evaluates `$item` within the module of a path.
@@ -92,6 +111,7 @@ impl<State> Chains<State> {
     }
 
     pub fn push_relayed<T: RelayStep<State>>(&mut self, step: T, sources: Sources) {
+        const { assert!(!T::DECLINES || T::RELAYED == 0) };
         let handler = on_path!(self.path, handler::<State, T>(digits(sources)));
         self.words.pop();
         self.append(handler, step);
@@ -115,6 +135,16 @@ impl<State> Chains<State> {
         unsafe { on_path!(self.path, start(self.words.as_ptr().add(entry.0 as usize), state)) }
     }
 
+    /// As `run`, with the path already known.
+    ///
+    /// # Safety
+    /// As for `run`, and `S` is the chains' own path.
+    #[inline(always)]
+    pub unsafe fn run_on<S: Simd>(&self, _: S, entry: Entry, state: &mut State) -> bool {
+        // SAFETY: as in `run`.
+        unsafe { on_path!(S::PATH, start(self.words.as_ptr().add(entry.0 as usize), state)) }
+    }
+
     fn append_end(&mut self) {
         self.append(on_path!(self.path, end::<State>()), ());
     }
@@ -135,7 +165,7 @@ mod portable {
 
     pub(super) fn handler<State, T: RelayStep<State>>(sources: u8) -> AnyHandler {
         assert_eq!(sources, 0, "the portable path has no relay");
-        advance::<State, T> as Handler<State> as AnyHandler
+        advance::<State, T, false> as Handler<State> as AnyHandler
     }
 
     pub(super) fn end<State>() -> AnyHandler {
@@ -150,12 +180,21 @@ mod portable {
         unsafe { link.cast::<Handler<State>>().read()(link, state) }
     }
 
-    unsafe fn advance<State, T: RelayStep<State>>(link: *const Word, state: &mut State) -> bool {
+    #[inline(never)]
+    unsafe fn advance<State, T: RelayStep<State>, const DECLINED: bool>(
+        link: *const Word,
+        state: &mut State,
+    ) -> bool {
         let link = link.cast::<Link<T>>();
         // SAFETY: this handler is paired with a `T`, and another link follows every one but an end.
         unsafe {
-            (*link).step.run(Portable, state, &mut Relay::default())
-                && start(link.add(1).cast(), state)
+            if run_step::<_, _, DECLINED>(&(*link).step, Portable, state, &mut Relay::default()) {
+                start(link.add(1).cast(), state)
+            } else if const { T::DECLINES && !DECLINED } {
+                advance::<State, T, true>(link.cast(), state)
+            } else {
+                false
+            }
         }
     }
 }
@@ -213,7 +252,8 @@ macro_rules! relaying_path {
 
             with_features!(
                 $simd,
-                unsafe extern "sysv64-unwind" fn advance<State, T, const SOURCES: u8>(
+                #[inline(never)]
+                unsafe extern "sysv64-unwind" fn advance<State, T, const SOURCES: u8, const DECLINED: bool>(
                     link: *const Word,
                     state: &mut State,
                     $($part: $vector),*
@@ -227,7 +267,11 @@ macro_rules! relaying_path {
                     unsafe {
                         let recent = transmute::<Parts, [crate::Lanes; 2]>([$($part),*]);
                         let mut relay = Relay { recent, sources: SOURCES };
-                        if !(*link).step.run($simd::assume(), state, &mut relay) {
+                        let simd = $simd::assume();
+                        if !run_step::<_, _, DECLINED>(&(*link).step, simd, state, &mut relay) {
+                            if const { T::DECLINES && !DECLINED } {
+                                return advance::<State, T, 0, true>(link.cast(), state, $($part),*);
+                            }
                             return false;
                         }
                         let [$($part),*] = transmute::<[crate::Lanes; 2], Parts>(relay.recent);
@@ -244,7 +288,7 @@ macro_rules! relaying_path {
         'chosen: {
             $(if const { $step::RELAYED + 1 > $relayed } {
                 match $sources {
-                    $($digits => break 'chosen advance::<State, $step, $digits>,)*
+                    $($digits => break 'chosen advance::<State, $step, $digits, false>,)*
                     _ => {}
                 }
             })*

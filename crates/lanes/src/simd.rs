@@ -1,6 +1,6 @@
 //! The operations that each path writes by hand. The defaults are the portable definitions.
 
-use crate::{Lanes, Mask, WIDTH, first_lane, lanes_of, lowest_lanes};
+use crate::{Lanes, Mask, Path, WIDTH, first_lane, lanes_of, lowest_lanes};
 
 /// Bytes that may be read. Gathers read whole rows of it where that is quicker than single words.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,8 @@ pub struct Span {
 
 /// A value of this type proves that the CPU has its path's features.
 pub trait Simd: Copy + 'static {
+    const PATH: Path;
+
     /// `chosen` in the lanes of `mask`, and `other` in the rest.
     #[inline(always)]
     fn select(self, mask: Mask, chosen: &Lanes, other: &Lanes) -> Lanes {
@@ -19,14 +21,20 @@ pub trait Simd: Copy + 'static {
         Lanes::from_fn(|lane| chosen[lane] & on[lane] | other[lane] & !on[lane])
     }
 
+    /// Gives the lanes outside `mask` what is `stored`, so that `value` can be stored there whole.
+    #[inline(always)]
+    fn merge(self, mask: Mask, value: &mut Lanes, stored: &Lanes) {
+        if mask != crate::ALL {
+            *value = self.select(mask, value, stored);
+        }
+    }
+
     /// Changes only the lanes of `mask`.
     #[inline(always)]
     fn store(self, mask: Mask, value: &Lanes, into: &mut Lanes) {
-        if mask == crate::ALL {
-            *into = *value;
-        } else {
-            *into = self.select(mask, value, into);
-        }
+        let mut value = *value;
+        self.merge(mask, &mut value, into);
+        *into = value;
     }
 
     /// All ones in the lanes of `mask`, and zero in the rest.
@@ -68,6 +76,62 @@ pub trait Simd: Copy + 'static {
     #[inline(always)]
     fn permute(self, table: &Lanes, indices: &Lanes) -> Lanes {
         Lanes::from_fn(|lane| table[indices[lane] as usize % WIDTH])
+    }
+
+    /// The low and the high words of each lane's product.
+    #[inline(always)]
+    fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {
+        let widen = |word: u32| if SIGNED { word as i32 as u64 } else { word.into() };
+        [
+            Lanes::from_fn(|lane| a[lane].wrapping_mul(b[lane])),
+            Lanes::from_fn(|lane| (widen(a[lane]).wrapping_mul(widen(b[lane])) >> 32) as u32),
+        ]
+    }
+
+    /// As [`Simd::gather`], from a row of 32 words.
+    ///
+    /// # Safety
+    /// `128 + 4 * (N - 1)` bytes at `row` are readable. In the lanes of `mask`, `offsets` are
+    /// multiples of 4 below 128.
+    #[inline(always)]
+    unsafe fn read_row<const N: usize>(
+        self,
+        row: *mut u8,
+        offsets: &Lanes,
+        mask: Mask,
+    ) -> [Lanes; N] {
+        let mut words = [Lanes::splat(0); N];
+        // SAFETY: every read lies within the row.
+        unsafe {
+            if mask & self.mask_where(|lane| offsets[lane] != 0) == 0 {
+                for word in 0..N {
+                    words[word] = Lanes::splat(row.cast::<u32>().add(word).read_unaligned());
+                }
+            } else if N == 1 && mask & self.mask_where(|lane| offsets[lane] != 4 * lane as u32) == 0
+            {
+                words[0] = Lanes(row.cast::<[u32; WIDTH]>().read_unaligned());
+            } else {
+                words = self.gather(Span { start: row, len: 124 + 4 * N as u32 }, offsets, mask);
+            }
+        }
+        words
+    }
+
+    /// Writes the words of `mask` in a row of 32.
+    ///
+    /// # Safety
+    /// Those words are writable.
+    #[inline(always)]
+    unsafe fn write_row(self, row: *mut u8, mask: Mask, words: &Lanes) {
+        // SAFETY: only the words of `mask` are written.
+        unsafe {
+            if mask == crate::ALL {
+                return row.cast::<[u32; WIDTH]>().write_unaligned(words.0);
+            }
+            for lane in lanes_of(mask) {
+                row.cast::<u32>().add(lane).write_unaligned(words[lane]);
+            }
+        }
     }
 
     /// Reads `N` consecutive words for each lane of `mask`. Other lanes get arbitrary values.
@@ -116,10 +180,15 @@ pub(crate) unsafe fn scatter_singly<const N: usize>(
     mask: Mask,
     words: [&Lanes; N],
 ) {
-    let mut left = mask;
-    while left != 0 {
-        let lane = next_to_store(left, N);
-        left &= !(1 << lane);
+    let flip = WIDTH / N - 1;
+    // With each batch's lanes reversed, the order of `next_to_store` is the plain one.
+    let mut reversed = mask.reverse_bits();
+    if N > 1 {
+        reversed = if N == 2 { reversed.rotate_left(16) } else { reversed.swap_bytes() };
+    }
+    const { assert!(matches!(N, 1 | 2 | 4)) };
+    for lane in lanes_of(reversed) {
+        let lane = lane ^ flip;
         let mut value = [0; N];
         for word in 0..N {
             value[word] = words[word][lane];

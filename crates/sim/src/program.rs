@@ -5,7 +5,7 @@ use std::ops::Range;
 use lanes::{Chains, Entry, Path};
 use sass::{Arch, Instruction, Opcode, Operand, Section};
 
-use crate::decode::{Builder, Content, Decoder, Flag};
+use crate::decode::{Builder, Content, Decoder, Flag, Successors};
 use crate::instructions::{self, Code, Control};
 use crate::registers::{Layout, Slot};
 use crate::state::State;
@@ -63,6 +63,41 @@ pub struct Probes {
 }
 
 impl Run {
+    fn close(
+        builder: &mut Builder,
+        number: usize,
+        span: Range<u32>,
+        guard: Flag,
+        control: Control,
+    ) -> Run {
+        let next = Some(number as u32 + 1);
+        let unless = |condition| next.filter(|_| (guard, condition) != (Flag::TRUE, Flag::TRUE));
+        let successors = match control {
+            Control::Branch { target, condition } => {
+                Successors::Runs([unless(condition), Some(target)])
+            }
+            Control::BranchTogether { target, .. }
+            | Control::BranchOnConvergence { target, .. } => Successors::Runs([next, Some(target)]),
+            Control::Exit { condition } => Successors::Runs([unless(condition), None]),
+            Control::FellOff => Successors::Runs([None; 2]),
+            Control::Next
+            | Control::Join { .. }
+            | Control::Break { .. }
+            | Control::SyncWarp { .. }
+            | Control::Barrier(_)
+            | Control::Yield { .. } => Successors::Runs([next, None]),
+            _ => Successors::Unknown,
+        };
+        let plain_branch = match control {
+            Control::Branch { target, condition } => Some((target, condition)),
+            Control::Next => Some((0, Flag::FALSE)),
+            _ => None,
+        };
+        let probes = builder.close_run(successors, !matches!(control, Control::Next));
+        let (first, len) = (span.start, span.len() as u32);
+        Run { steps: Entry::default(), guard, probes, first, len, control, plain_branch }
+    }
+
     /// Indices in [`Program::instructions`].
     pub fn instructions(&self) -> Range<usize> {
         self.first as usize..(self.first + self.len) as usize
@@ -102,26 +137,14 @@ impl Program {
                     }
                     control = instructions::decode(&mut decoder, &code, number);
                 }
-                let (steps, count) = builder.close_run();
-                let (first, len) = (base + range.start as u32, range.len() as u32);
-                let plain_branch = match control {
-                    Control::Branch { target, condition } => Some((target, condition)),
-                    Control::Next => Some((0, Flag::FALSE)),
-                    _ => None,
-                };
-                runs.push(Run { steps, guard, probes: count, first, len, control, plain_branch });
+                let span = base + range.start as u32..base + range.end as u32;
+                runs.push(Run::close(&mut builder, runs.len(), span, guard, control));
             }
-            let (steps, first) = (builder.close_run().0, probes.len() as u32);
-            let (control, plain_branch) = (Control::FellOff, None);
-            runs.push(Run {
-                steps,
-                guard: Flag::TRUE,
-                probes: 0,
-                first,
-                len: 0,
-                control,
-                plain_branch,
-            });
+            let end = probes.len() as u32;
+            runs.push(Run::close(&mut builder, runs.len(), end..end, Flag::TRUE, Control::FellOff));
+        }
+        for (run, steps) in runs.iter_mut().zip(builder.emit()) {
+            run.steps = steps;
         }
         let Builder { chains, layout, contents, refusals, .. } = builder;
         Program { arch, path, code, runs, chains, layout, contents, sections, probes, refusals }

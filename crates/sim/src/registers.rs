@@ -14,6 +14,12 @@ pub(crate) struct Slot {
     bytes: u32,
 }
 
+impl Slot {
+    pub fn index(self) -> usize {
+        self.bytes as usize / size_of::<Lanes>()
+    }
+}
+
 /// Hands out the slots of one program.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
@@ -21,6 +27,10 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    pub fn len(&self) -> usize {
+        self.slots as usize
+    }
+
     pub fn add(&mut self) -> Slot {
         self.slots += 1;
         Slot { bytes: (self.slots - 1) * size_of::<Lanes>() as u32 }
@@ -73,11 +83,6 @@ impl MaskSlot {
     pub const ACTIVE: MaskSlot = MaskSlot(16);
     pub const FIRST_TEMPORARY: u8 = 17;
     pub const FIRST_PROBE: u8 = 32;
-
-    /// A probe is written once in a run.
-    pub fn is_probe(self) -> bool {
-        self.0 >= MaskSlot::FIRST_PROBE
-    }
 }
 
 /// Predicates, then the active lanes, then the probes of the current run.

@@ -11,29 +11,35 @@ pub(super) struct Tally {
     pub partial_warp_idle: u64,
 }
 
+/// All but `issues` and `threads` are about the run's last instruction. Those that every issue adds
+/// to lie apart, or the compiler spends more on packing them into a vector than on the sums.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub(super) struct RunTally {
     pub issues: u64,
+    pub diverged: u64,
     pub threads: u64,
-    /// The rest are about its last instruction.
+    pub divergent_targets: u64,
     pub threads_on: u64,
+    pub idle: u64,
     /// Issues at which any lane jumped, the diverged ones among them.
     pub jumps: u64,
-    pub diverged: u64,
-    pub divergent_targets: u64,
-    pub idle: u64,
+    /// From the plan, to have them at hand.
+    pub first_probe: u32,
+    pub is_flow: bool,
     /// Issues at which its guard was true for some lanes only, and yet they stayed together.
     pub guard_split: u64,
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct ProbeTally {
     pub lanes: u64,
-    pub split: u64,
     /// From the plan, to have it at hand.
     pub guards: u32,
     /// The cell of the grid map in which it last split.
     pub marked_cell: u32,
+    pub split: u64,
 }
 
 impl Tally {
@@ -44,8 +50,13 @@ impl Tally {
             guards: plan.guards,
             marked_cell: u32::MAX,
         };
+        let run = |plan: &RunPlan| RunTally {
+            first_probe: plan.first_probe,
+            is_flow: plan.flow.is_some(),
+            ..RunTally::default()
+        };
         Tally {
-            runs: vec![RunTally::default(); plan.runs.len()],
+            runs: plan.runs.iter().map(run).collect(),
             probes: plan.probes.iter().map(probe).collect(),
             partial_warp_idle: 0,
         }

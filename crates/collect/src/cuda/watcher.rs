@@ -84,16 +84,18 @@ impl Observer for Watcher<'_> {
         let threads = active.count_ones();
         warp.idle.issue(active, issue.len, &mut self.tally);
 
+        let tally = &mut self.tally.runs[issue.run];
         if !issue.probes.is_empty() {
-            let first = self.plan.runs[issue.run].first_probe as usize;
+            let first = tally.first_probe as usize;
             let tallies = &mut self.tally.probes[first..][..issue.probes.len()];
             for (probe, (tally, &holds)) in (first..).zip(tallies.iter_mut().zip(issue.probes)) {
                 let (lanes, split) = (holds.count_ones(), holds.wrapping_sub(1) < active - 1);
                 tally.lanes += u64::from(lanes);
                 tally.split += u64::from(split);
                 warp.predicated_off += u64::from(tally.guards * (threads - lanes));
-                // One test, which seldom passes, rather than one on `split`, which is erratic.
-                if u32::from(split) * (tally.marked_cell ^ warp.cell) != 0 {
+                // `split` is erratic, so it must not be a branch of its own.
+                if std::hint::select_unpredictable(split, tally.marked_cell, warp.cell) != warp.cell
+                {
                     std::hint::cold_path();
                     tally.marked_cell = warp.cell;
                     self.mapper.iter_mut().for_each(|mapper| mapper.mark_probe(probe, warp.cell));
@@ -101,7 +103,6 @@ impl Observer for Watcher<'_> {
             }
         }
 
-        let tally = &mut self.tally.runs[issue.run];
         tally.issues += 1;
         tally.threads += u64::from(threads);
         tally.threads_on += u64::from(on.count_ones());
@@ -114,7 +115,7 @@ impl Observer for Watcher<'_> {
                 warp.diverged += 1;
                 mapper.mark_run(issue.run, warp.cell);
             }
-        } else if on != active && self.plan.runs[issue.run].flow.is_none() {
+        } else if on != active && !tally.is_flow {
             tally.guard_split += u64::from(on != 0);
             warp.predicated_off += u64::from(threads - on.count_ones());
         }

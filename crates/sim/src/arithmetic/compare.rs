@@ -161,6 +161,10 @@ fn upper_words(
     to: Flag,
     (a, b, lower): (Word, Word, Flag),
 ) {
+    // Both are `RZ` where narrow numbers were widened.
+    if a == b {
+        return d.map_masks([to], [lower], |lower| lower);
+    }
     let equal = |d: &mut Decoder, to| Relation(EQUAL).test(d, to, a, b);
     match relation.0 & (LESS | GREATER) {
         0 => equal(d, Verdict::and(to, lower)),

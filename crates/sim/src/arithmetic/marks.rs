@@ -105,8 +105,8 @@ impl<M: Mark> Input for Marked<M> {
     type Vectors = Lanes;
     const SLOTS: usize = 1;
 
-    fn list_slots(self, slots: &mut Vec<Slot>) {
-        self.word.list_slots(slots);
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        self.word.each_slot(visit);
     }
 
     #[inline(always)]

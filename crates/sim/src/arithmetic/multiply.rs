@@ -1,9 +1,13 @@
 //! Integer multiplication and dot products.
 
+use lanes::{Lanes, Relay, Simd};
+
 use super::add::{Carries, carrying_sum, sum};
 use super::marks::{Complement, Mark};
 use super::video::Integer;
-use crate::decode::{Decoded, Decoder, Flag, Pair, Word};
+use crate::decode::{Content, Decoded, Decoder, Flag, Input, Pair, Word};
+use crate::registers::Slot;
+use crate::state::State;
 
 pub(super) fn imad(d: &mut Decoder) -> Decoded {
     // The disassembler's names for what the operands show anyway.
@@ -14,7 +18,7 @@ pub(super) fn imad(d: &mut Decoder) -> Decoded {
         return wide(d, to, signed);
     }
     if d.modifier("HI") {
-        let to = Pair::new(d.temporary(), d.destination()?);
+        let to = Pair::new(d.word(Content::Discard), d.destination()?);
         return wide(d, to, signed);
     }
     let (to, carries) = (d.destination()?, Carries::take_outputs(d));
@@ -61,24 +65,59 @@ fn wide(d: &mut Decoder, to: Pair, signed: bool) -> Decoded {
 
 /// Word by word, which spares the vectors a change of width.
 fn plain_wide<const SIGNED: bool>(d: &mut Decoder, to: Pair, (a, b, c): (Word, Word, Pair)) {
-    let (to, inputs) = ((to.low(), to.high()), (a, c.low(), c.high()));
+    let (c_low, c_high) = (c.low(), c.high());
     let add = |(low, high): (u32, u32), c_low: u32, c_high: u32| {
         let (low, carry) = carrying_sum(low, c_low);
         (low, high.wrapping_add(c_high).wrapping_add(carry.into()))
     };
+    let inputs = (Product::<SIGNED>(a, b), c_low, c_high);
+    if d.is_discarded(to.low()) {
+        return d
+            .map_after(to.high(), inputs, move |(product, low, high)| add(product, low, high).1);
+    }
+    let to = (to.low(), to.high());
     // An index times the size of an element.
     if let Some(size @ 2..0x8000_0000) = d.known(b).filter(|size| size.is_power_of_two()) {
         let by = size.trailing_zeros();
-        return d.map_after(to, inputs, move |(a, c_low, c_high)| {
+        return d.map_after(to, (a, c_low, c_high), move |(a, c_low, c_high)| {
             let back = by.wrapping_neg();
             let high =
                 if SIGNED { (a as i32).wrapping_shr(back) as u32 } else { a.wrapping_shr(back) };
             add((a.wrapping_shl(by), high), c_low, c_high)
         });
     }
-    d.map_after(to, (inputs, b), move |((a, c_low, c_high), b)| {
-        add((a.wrapping_mul(b), (product(a, b, SIGNED) >> 32) as u32), c_low, c_high)
-    });
+    d.map_after(to, inputs, move |(product, low, high)| add(product, low, high));
+}
+
+/// Two words, read as the low and high words of their product.
+#[derive(Clone, Copy)]
+struct Product<const SIGNED: bool>(Word, Word);
+
+impl<const SIGNED: bool> Input for Product<SIGNED> {
+    type Value = (u32, u32);
+    type Vectors = [Lanes; 2];
+    const SLOTS: usize = 2;
+
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        self.0.each_slot(visit);
+        self.1.each_slot(visit);
+    }
+
+    #[inline(always)]
+    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> [Lanes; 2] {
+        let (a, b) = (self.0, self.1).load(simd, state, relay);
+        simd.multiply_wide::<SIGNED>(&a, &b)
+    }
+
+    #[inline(always)]
+    fn pick([low, high]: &[Lanes; 2], lane: usize) -> (u32, u32) {
+        (low[lane], high[lane])
+    }
+
+    fn get(self, state: &State, lane: usize) -> (u32, u32) {
+        let whole = product(self.0.get(state, lane), self.1.get(state, lane), SIGNED);
+        (whole as u32, (whole >> 32) as u32)
+    }
 }
 
 #[inline(always)]

@@ -68,14 +68,21 @@ impl Shift {
 pub(super) fn window(d: &mut Decoder, to: Word, pair: Pair, start: i32, signed: bool) {
     let (low, high, by) = (pair.low(), pair.high(), start.unsigned_abs() % 32);
     match start {
-        -31..0 => d.map_common(to, low, move |a| a.wrapping_shl(by)),
+        -31..0 => {
+            let by = d.immediate::<u32>(by);
+            d.map_after(to, (low, by), |(a, by)| a.unbounded_shl(by))
+        }
         0 => d.copy(to, low),
         1..32 => d.map_common(to, (low, high), move |(low, high)| funnel(low, high, by)),
         32.. if signed => {
-            let by = if start < 64 { by } else { 31 };
-            d.map_common(to, high, move |a| (a as i32).wrapping_shr(by) as u32);
+            let by = d.immediate::<u32>(if start < 64 { by } else { 31 });
+            d.map_after(to, (high, by), |(a, by)| (a as i32).unbounded_shr(by) as u32);
         }
-        32..64 => d.map_common(to, high, move |a| a.wrapping_shr(by)),
+        32 => d.copy(to, high),
+        33..64 => {
+            let by = d.immediate::<u32>(by);
+            d.map_after(to, (high, by), |(a, by)| a.unbounded_shr(by))
+        }
         _ => {
             let zero = d.immediate(0);
             d.copy(to, zero);

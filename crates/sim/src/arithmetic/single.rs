@@ -26,8 +26,8 @@ impl Input for Computed {
     type Vectors = Lanes;
     const SLOTS: usize = 1;
 
-    fn list_slots(self, slots: &mut Vec<Slot>) {
-        self.0.list_slots(slots);
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        self.0.each_slot(visit);
     }
 
     #[inline(always)]
@@ -59,7 +59,7 @@ impl Output for Computed {
         simd: impl Simd,
         state: &mut State,
         relay: &mut Relay,
-        sink: Sink,
+        sink: &mut Sink,
         reals: &Lanes,
     ) {
         let mut reals = *reals;

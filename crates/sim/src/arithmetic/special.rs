@@ -63,14 +63,16 @@ fn on_single(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decod
     Ok(())
 }
 
-/// What `on_single` would make of `reciprocal`, in words alone: every division starts with it.
+/// What `on_single` would make of `reciprocal`, in words alone: every division starts with it,
+/// and most divide by the same as the last time.
 fn single_reciprocal(d: &mut Decoder) -> Decoded {
     let (to, from) = (d.destination::<u32>()?, d.real()?);
-    d.map_after(
+    #[expect(clippy::redundant_closure, reason = "a function passed by name would not inline")]
+    d.map_remembering(
         to,
         from,
         #[inline(always)]
-        |real| reciprocal_bits(real.to_bits()),
+        |bits| reciprocal_bits(bits),
     );
     Ok(())
 }

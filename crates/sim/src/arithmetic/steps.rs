@@ -1,8 +1,8 @@
-//! Two shapes of step that only arithmetic needs.
+//! The shapes of step that only arithmetic needs.
 
-use lanes::{ALL, Mask, Relay, RelayStep, Simd, Step, WIDTH, lanes_of};
+use lanes::{ALL, Lanes, Mask, Relay, RelayStep, Simd, WIDTH, lanes_of};
 
-use crate::decode::{Captured, Decoder, Flag, Input, Output, Sink};
+use crate::decode::{Captured, Content, Decoder, Flag, Input, Output, Role, Sink, Word};
 use crate::registers::MaskSlot;
 use crate::state::State;
 
@@ -33,15 +33,14 @@ impl Decoder<'_, '_> {
         input: I,
         holds: impl Fn(I::Value) -> bool + Captured,
     ) {
-        self.push_relayed(Flag::new(verdict.output), input, move |Sink { on, .. }| Test::<
-            _,
-            _,
-            RELAYED,
-        > {
-            on,
-            verdict,
-            input,
-            holds,
+        self.push_wired(Role::Effect, (Flag::DISCARD, input), move |Sink { on, .. }, _, input| {
+            let is_plain = (on, verdict.and) == (MaskSlot::ACTIVE, Flag::TRUE);
+            let verdict = if is_plain {
+                Verdict { flip_outcome: verdict.flip_outcome ^ verdict.flip_output, ..verdict }
+            } else {
+                verdict
+            };
+            Test::<_, _, RELAYED> { on, is_plain, verdict, input, holds }
         });
     }
 
@@ -54,7 +53,33 @@ impl Decoder<'_, '_> {
         doubtful: impl Fn(O::Value) -> bool + Captured,
         exact: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push(Checked { on: self.on(), output, input, quick, doubtful, exact });
+        self.push_wired(O::ROLE, (output, input), move |sink, output, input| Checked {
+            sink,
+            output,
+            input,
+            quick,
+            doubtful,
+            exact,
+        });
+    }
+
+    /// Like `map`, for a costly function whose input seldom changes.
+    pub(super) fn map_remembering<I: Input<Vectors = Lanes>>(
+        &mut self,
+        output: Word,
+        input: I,
+        function: impl Fn(u32) -> u32 + Captured,
+    ) {
+        let instruction = self.index();
+        let memo = [(0, 0), (1, function(0))]
+            .map(|(part, at_first)| self.word(Content::Memo { instruction, part, at_first }));
+        self.push_wired(Role::Pure, (output, input), move |sink, output, input| Remembering {
+            sink,
+            output,
+            input,
+            memo,
+            function,
+        });
     }
 }
 
@@ -92,6 +117,8 @@ impl Verdict {
 #[derive(Clone, Copy)]
 struct Test<I, F, const RELAYED: usize> {
     on: MaskSlot,
+    /// It has no guard and no join, and `flip_outcome` is the only flip.
+    is_plain: bool,
     verdict: Verdict,
     input: I,
     holds: F,
@@ -110,15 +137,19 @@ impl<I: Input, F: Fn(I::Value) -> bool + Captured, const RELAYED: usize> RelaySt
             |lane| (self.holds)(I::pick(&inputs, lane)),
         );
         let Verdict { output, flip_outcome, and, flip_output } = self.verdict;
-        let verdict = (holds ^ flip_outcome) & and.mask(state) ^ flip_output;
-        state.masks.write(output, state.masks[self.on], verdict);
+        if self.is_plain {
+            state.masks.write(output, state.masks[MaskSlot::ACTIVE], holds ^ flip_outcome);
+        } else {
+            let verdict = (holds ^ flip_outcome) & and.mask(state) ^ flip_output;
+            state.masks.write(output, state.masks[self.on], verdict);
+        }
         true
     }
 }
 
 #[derive(Clone, Copy)]
 struct Checked<O, I, Q, D, E> {
-    on: MaskSlot,
+    sink: Sink,
     output: O,
     input: I,
     quick: Q,
@@ -126,15 +157,16 @@ struct Checked<O, I, Q, D, E> {
     exact: E,
 }
 
-impl<O: Output, I: Input, Q, D, E> Step<State> for Checked<O, I, Q, D, E>
+impl<O: Output, I: Input, Q, D, E> RelayStep<State> for Checked<O, I, Q, D, E>
 where
     Q: Fn(I::Value) -> O::Value + Captured,
     D: Fn(O::Value) -> bool + Captured,
     E: Fn(I::Value) -> O::Value + Captured,
 {
+    const DECLINES: bool = true;
+
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
-        let relay = &mut Relay::default();
+    fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
         let inputs = self.input.load(simd, state, relay);
         let mut results = O::EMPTY;
         for lane in 0..WIDTH {
@@ -144,12 +176,59 @@ where
             #[inline(always)]
             |lane| (self.doubtful)(O::pick(&results, lane)),
         );
-        let on = state.masks[self.on];
-        if doubts & on == 0 {
-            self.output.store(simd, state, relay, Sink { on: self.on, stores: true }, &results);
-        } else {
-            singly(state, on, &self.output, &self.input, &self.exact);
+        if doubts & state.masks[self.sink.on] != 0 {
+            return false;
         }
+        self.output.store(simd, state, relay, &mut { self.sink }, &results);
+        true
+    }
+
+    #[inline(always)]
+    fn otherwise<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
+        singly(state, state.masks[self.sink.on], &self.output, &self.input, &self.exact);
+        self.output.pass_on(simd, state, relay);
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Remembering<I, F> {
+    sink: Sink,
+    output: Word,
+    input: I,
+    /// The last inputs, and the function of them.
+    memo: [Word; 2],
+    function: F,
+}
+
+impl<I: Input<Vectors = Lanes>, F: Fn(u32) -> u32 + Captured> RelayStep<State>
+    for Remembering<I, F>
+{
+    const DECLINES: bool = true;
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
+        let (inputs, [known, results]) = (self.input, self.memo).load(simd, state, relay);
+        let changed = simd.mask_where(
+            #[inline(always)]
+            |lane| inputs[lane] != known[lane],
+        );
+        if changed & state.masks[self.sink.on] != 0 {
+            return false;
+        }
+        self.output.store(simd, state, relay, &mut { self.sink }, &results);
+        true
+    }
+
+    #[inline(always)]
+    fn otherwise<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
+        let inputs = self.input.load(simd, state, relay);
+        let results = Lanes::from_fn(
+            #[inline(always)]
+            |lane| (self.function)(inputs[lane]),
+        );
+        (state.file[self.memo[0].0], state.file[self.memo[1].0]) = (inputs, results);
+        self.output.store(simd, state, relay, &mut { self.sink }, &results);
         true
     }
 }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use lanes::{Chains, Entry, Path, RelayStep, Step};
 use sass::Arch;
 
-use super::Flag;
 use super::shapes::Probe;
-use super::wiring::{Uses, Wiring, wire};
+use super::wiring::{Role, RunUses, Successors, Uses, wire};
+use super::{Flag, Input, Output, Sink};
 use crate::instructions::Special;
 use crate::program::Linkage;
 use crate::registers::{Layout, MaskSlot, Slot};
@@ -25,6 +25,12 @@ pub(crate) enum Content {
     /// Takes what is written to `RZ`.
     Discard,
     Immediate(u32),
+    /// What one instruction remembers from the last time that it ran, in any warp.
+    Memo {
+        instruction: u32,
+        part: u8,
+        at_first: u32,
+    },
     Constant {
         bank: u8,
         offset: u32,
@@ -47,8 +53,10 @@ pub(crate) struct Builder<'a> {
     immediates: HashMap<Slot, u32>,
     /// The open run's probes; `None` once the predicate has been overwritten.
     probes: Vec<Option<Flag>>,
-    /// The open run's steps, which wait until it is known what reads their results.
+    /// The open run's steps.
     uses: Vec<Uses>,
+    runs: Vec<RunUses>,
+    /// One for each step of every run. They wait until it is known what reads each result.
     emitters: Vec<Emitter>,
     /// The slots that the instruction has named so far: all that its steps can reach.
     named: Vec<Slot>,
@@ -56,7 +64,7 @@ pub(crate) struct Builder<'a> {
     scratch: Vec<Slot>,
 }
 
-type Emitter = Box<dyn FnOnce(&mut Chains<State>, Wiring)>;
+type Emitter = Box<dyn FnOnce(&mut Chains<State>, &Uses)>;
 
 impl<'a> Builder<'a> {
     pub fn new(arch: Arch, linkage: &'a Linkage<'a>, path: Path) -> Self {
@@ -73,6 +81,7 @@ impl<'a> Builder<'a> {
             immediates: HashMap::new(),
             probes: Vec::new(),
             uses: Vec::new(),
+            runs: Vec::new(),
             emitters: Vec::new(),
             named: Vec::new(),
             scratch: Vec::new(),
@@ -100,28 +109,37 @@ impl<'a> Builder<'a> {
     }
 
     pub fn push(&mut self, step: impl Step<State>) {
-        let reads = self.named.clone();
-        self.uses.push(Uses { on: MaskSlot::ACTIVE, reads, relayed: 0, results: None });
+        self.uses.push(Uses::new(Role::Opaque, MaskSlot::ACTIVE, self.named.clone(), Vec::new()));
         self.emitters.push(Box::new(move |chains, _| chains.push(step)));
     }
 
-    /// `step` is told whether it must store its results.
-    pub(super) fn push_relayed<T: RelayStep<State>>(
+    /// For a step that loads `input` and then stores `output`, and touches no other vector. `step`
+    /// makes it once the wiring has settled where those are.
+    pub fn push_wired<O: Output, I: Input, T: RelayStep<State>>(
         &mut self,
+        role: Role,
         on: MaskSlot,
-        (reads, results): (Vec<Slot>, Vec<Slot>),
-        step: impl FnOnce(bool) -> T + 'static,
+        (mut output, mut input): (O, I),
+        step: impl FnOnce(Sink, O, I) -> T + 'static,
     ) {
+        let (mut reads, mut results) = (Vec::new(), Vec::new());
+        input.each_slot(&mut |slot| reads.push(*slot));
+        output.each_slot(&mut |slot| results.push(*slot));
         let relayed = if self.chains.relays() { T::RELAYED } else { 0 };
-        self.uses.push(Uses { on, reads, relayed, results: Some(results) });
-        self.emitters.push(Box::new(move |chains, wiring| {
-            chains.push_relayed(step(wiring.stores), wiring.sources)
+        self.uses.push(Uses { relayed, ..Uses::new(role, on, reads, results) });
+        self.emitters.push(Box::new(move |chains, uses| {
+            let mut slots = uses.reads.iter().chain(&uses.results);
+            let rewire = &mut |slot: &mut Slot| *slot = *slots.next().expect("one for each");
+            input.each_slot(rewire);
+            output.each_slot(rewire);
+            chains.push_relayed(step(Sink::new(on, &uses.keeps), output, input), uses.sources)
         }));
     }
 
     /// For a step that touches no vector.
     pub fn push_on_masks(&mut self, step: impl RelayStep<State>) {
-        self.push_relayed(MaskSlot::ACTIVE, Default::default(), move |_| step);
+        let none = (Flag::DISCARD, Flag::TRUE);
+        self.push_wired(Role::Effect, MaskSlot::ACTIVE, none, move |_, _, _| step);
     }
 
     pub fn immediate_in(&self, slot: Slot) -> Option<u32> {
@@ -148,14 +166,25 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Returns the run's steps and its number of probes.
-    pub fn close_run(&mut self) -> (Entry, u8) {
-        // A control instruction reads its operands after the steps.
-        let dead = self.scratch.iter().copied().filter(|slot| !self.named.contains(slot)).collect();
-        let wirings = wire(&std::mem::take(&mut self.uses), dead);
-        for (emit, wiring) in self.emitters.drain(..).zip(wirings) {
-            emit(&mut self.chains, wiring);
-        }
-        (self.chains.close(), std::mem::take(&mut self.probes).len() as u8)
+    /// Returns the run's number of probes. A control instruction reads its operands after the steps.
+    pub fn close_run(&mut self, successors: Successors, ends_in_control: bool) -> u8 {
+        let operands = if ends_in_control { self.named.clone() } else { Vec::new() };
+        self.runs.push(RunUses { steps: std::mem::take(&mut self.uses), operands, successors });
+        std::mem::take(&mut self.probes).len() as u8
+    }
+
+    /// Lays out the steps of all runs, and returns where each run's start.
+    pub fn emit(&mut self) -> Vec<Entry> {
+        wire(&mut self.runs, &self.scratch, &mut self.layout);
+        let mut emitters = self.emitters.drain(..);
+        let emit_run = |run: &RunUses| {
+            for (uses, emit) in run.steps.iter().zip(&mut emitters) {
+                if uses.role != Role::Dropped {
+                    emit(&mut self.chains, uses);
+                }
+            }
+            self.chains.close()
+        };
+        self.runs.iter().map(emit_run).collect()
     }
 }

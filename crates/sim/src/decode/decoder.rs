@@ -4,7 +4,7 @@ use lanes::{RelayStep, Step};
 use sass::{Arch, Instruction, Opcode, Operand, Predicate};
 
 use super::shapes::Probe;
-use super::{Builder, Content, Flag, Input, Output, Sink, Word};
+use super::{Builder, Content, Flag, Input, Output, Role, Sink, Word};
 use crate::registers::MaskSlot;
 use crate::state::State;
 
@@ -186,17 +186,14 @@ impl<'a, 'b> Decoder<'a, 'b> {
         self.builder.push_on_masks(step);
     }
 
-    /// For a step that loads `input` and then stores `output`, and touches no other vector.
-    pub fn push_relayed<T: RelayStep<State>>(
+    /// See [`Builder::push_wired`].
+    pub fn push_wired<O: Output, I: Input, T: RelayStep<State>>(
         &mut self,
-        output: impl Output,
-        input: impl Input,
-        step: impl FnOnce(Sink) -> T + 'static,
+        role: Role,
+        operands: (O, I),
+        step: impl FnOnce(Sink, O, I) -> T + 'static,
     ) {
-        let (on, mut reads, mut results) = (self.on, Vec::new(), Vec::new());
-        input.list_slots(&mut reads);
-        output.list_slots(&mut results);
-        self.builder.push_relayed(on, (reads, results), move |stores| step(Sink { on, stores }));
+        self.builder.push_wired(role, self.on, operands, step);
     }
 
     /// A number for an instruction that addresses global memory, one more each time.

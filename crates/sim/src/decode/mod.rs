@@ -10,5 +10,6 @@ mod wiring;
 
 pub(crate) use builder::{Builder, Content};
 pub(crate) use decoder::{Decoded, Decoder, Refusal};
-pub(crate) use operands::{Flag, Input, Narrow, Output, Pair, Sink, Word};
+pub(crate) use operands::{Flag, Input, Keep, Narrow, Output, Pair, Sink, Word};
 pub(crate) use shapes::Captured;
+pub(crate) use wiring::{Role, Successors};

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use lanes::{ALL, Lanes, Mask, Relay, Simd};
 
+use super::Role;
 use crate::registers::{MaskSlot, Slot};
 use crate::state::State;
 
@@ -114,7 +115,7 @@ pub(crate) trait Input: Copy + Send + Sync + 'static {
     const SLOTS: usize;
 
     /// In the order in which they are loaded and stored.
-    fn list_slots(self, slots: &mut Vec<Slot>);
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot));
     fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Self::Vectors;
     fn pick(vectors: &Self::Vectors, lane: usize) -> Self::Value;
     /// One lane's value, without loading the rest.
@@ -126,13 +127,40 @@ pub(crate) trait Input: Copy + Send + Sync + 'static {
 pub(crate) struct Sink {
     /// The lanes that change.
     pub on: MaskSlot,
-    /// False if its vectors go to the relay alone.
-    pub stores: bool,
+    /// For each vector not yet stored.
+    keeps: [Keep; 4],
+}
+
+/// What becomes of a result, besides going to the relay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Keep {
+    Nowhere,
+    /// It replaces its slot, in idle lanes too.
+    Whole,
+    /// It changes only the lanes that are on, and the relay gets the slot as it then is.
+    Merged,
+}
+
+impl Sink {
+    pub fn new(on: MaskSlot, keeps: &[Keep]) -> Sink {
+        let mut sink = Sink { on, keeps: [Keep::Merged; 4] };
+        sink.keeps[..keeps.len()].copy_from_slice(keeps);
+        sink
+    }
+
+    #[inline(always)]
+    fn next_keep(&mut self) -> Keep {
+        let [next, b, c, d] = self.keeps;
+        self.keeps = [b, c, d, d];
+        next
+    }
 }
 
 /// Operands that a step writes.
 pub(crate) trait Output: Input {
     const EMPTY: Self::Vectors;
+    /// That of a step which does nothing but write it.
+    const ROLE: Role = Role::Pure;
 
     fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value);
     fn store(
@@ -140,10 +168,18 @@ pub(crate) trait Output: Input {
         simd: impl Simd,
         state: &mut State,
         relay: &mut Relay,
-        sink: Sink,
+        sink: &mut Sink,
         vectors: &Self::Vectors,
     );
     fn set(self, state: &mut State, lane: usize, value: Self::Value);
+
+    /// Gives the relay what was written to its slots by other means than `store`.
+    #[inline(always)]
+    fn pass_on(self, simd: impl Simd, state: &mut State, relay: &mut Relay) {
+        let vectors = self.load(simd, state, &mut Relay::default());
+        let nowhere = &mut Sink { on: MaskSlot::ACTIVE, keeps: [Keep::Nowhere; 4] };
+        self.store(simd, state, relay, nowhere, &vectors);
+    }
 }
 
 const ZEROS: Lanes = Lanes([0; lanes::WIDTH]);
@@ -153,8 +189,8 @@ impl<T: Narrow> Input for Word<T> {
     type Vectors = Lanes;
     const SLOTS: usize = 1;
 
-    fn list_slots(self, slots: &mut Vec<Slot>) {
-        slots.push(self.0);
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        visit(&mut self.0);
     }
 
     #[inline(always)]
@@ -187,13 +223,17 @@ impl<T: Narrow> Output for Word<T> {
         simd: impl Simd,
         state: &mut State,
         relay: &mut Relay,
-        sink: Sink,
+        sink: &mut Sink,
         vectors: &Lanes,
     ) {
-        relay.result(vectors);
-        if sink.stores {
-            state.file.write(simd, self.0, state.masks[sink.on], vectors);
+        let (keep, mut value) = (sink.next_keep(), *vectors);
+        if keep != Keep::Nowhere {
+            if keep == Keep::Merged {
+                simd.merge(state.masks[sink.on], &mut value, &state.file[self.0]);
+            }
+            state.file[self.0] = value;
         }
+        relay.result(&value);
     }
 
     #[inline(always)]
@@ -207,8 +247,9 @@ impl<T: Wide> Input for Pair<T> {
     type Vectors = [Lanes; 2];
     const SLOTS: usize = 2;
 
-    fn list_slots(self, slots: &mut Vec<Slot>) {
-        slots.extend([self.0, self.1]);
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        visit(&mut self.0);
+        visit(&mut self.1);
     }
 
     #[inline(always)]
@@ -244,7 +285,7 @@ impl<T: Wide> Output for Pair<T> {
         simd: impl Simd,
         state: &mut State,
         relay: &mut Relay,
-        sink: Sink,
+        sink: &mut Sink,
         [low, high]: &[Lanes; 2],
     ) {
         self.low().store(simd, state, relay, sink, low);
@@ -263,7 +304,7 @@ impl Input for Flag {
     type Vectors = Lanes;
     const SLOTS: usize = 0;
 
-    fn list_slots(self, _: &mut Vec<Slot>) {}
+    fn each_slot(&mut self, _: &mut dyn FnMut(&mut Slot)) {}
 
     #[inline(always)]
     fn load(self, simd: impl Simd, state: &State, _: &mut Relay) -> Lanes {
@@ -283,6 +324,7 @@ impl Input for Flag {
 
 impl Output for Flag {
     const EMPTY: Lanes = ZEROS;
+    const ROLE: Role = Role::Effect;
 
     #[inline(always)]
     fn put(vectors: &mut Lanes, lane: usize, value: bool) {
@@ -290,13 +332,81 @@ impl Output for Flag {
     }
 
     #[inline(always)]
-    fn store(self, simd: impl Simd, state: &mut State, _: &mut Relay, sink: Sink, vectors: &Lanes) {
+    fn store(
+        self,
+        simd: impl Simd,
+        state: &mut State,
+        _: &mut Relay,
+        sink: &mut Sink,
+        vectors: &Lanes,
+    ) {
         state.masks.write(self.slot, state.masks[sink.on], simd.signs(vectors));
     }
 
     #[inline(always)]
     fn set(self, state: &mut State, lane: usize, value: bool) {
         state.masks.write(self.slot, 1 << lane, if value { ALL } else { 0 });
+    }
+}
+
+impl<const N: usize> Input for [Word; N] {
+    type Value = [u32; N];
+    type Vectors = [Lanes; N];
+    const SLOTS: usize = N;
+
+    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+        self.iter_mut().for_each(|word| word.each_slot(visit));
+    }
+
+    #[inline(always)]
+    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> [Lanes; N] {
+        let mut vectors = [ZEROS; N];
+        for at in 0..N {
+            vectors[at] = self[at].load(simd, state, relay);
+        }
+        vectors
+    }
+
+    #[inline(always)]
+    fn pick(vectors: &[Lanes; N], lane: usize) -> [u32; N] {
+        vectors.each_ref().map(|vector| vector[lane])
+    }
+
+    #[inline(always)]
+    fn get(self, state: &State, lane: usize) -> [u32; N] {
+        self.map(|word| word.get(state, lane))
+    }
+}
+
+impl<const N: usize> Output for [Word; N] {
+    const EMPTY: [Lanes; N] = [ZEROS; N];
+
+    #[inline(always)]
+    fn put(vectors: &mut [Lanes; N], lane: usize, value: [u32; N]) {
+        for at in 0..N {
+            vectors[at][lane] = value[at];
+        }
+    }
+
+    #[inline(always)]
+    fn store(
+        self,
+        simd: impl Simd,
+        state: &mut State,
+        relay: &mut Relay,
+        sink: &mut Sink,
+        vectors: &[Lanes; N],
+    ) {
+        for at in 0..N {
+            self[at].store(simd, state, relay, sink, &vectors[at]);
+        }
+    }
+
+    #[inline(always)]
+    fn set(self, state: &mut State, lane: usize, value: [u32; N]) {
+        for at in 0..N {
+            self[at].set(state, lane, value[at]);
+        }
     }
 }
 
@@ -307,8 +417,8 @@ macro_rules! tuples {
             type Vectors = ($($part::Vectors,)*);
             const SLOTS: usize = 0 $(+ $part::SLOTS)*;
 
-            fn list_slots(self, slots: &mut Vec<Slot>) {
-                $(self.$at.list_slots(slots);)*
+            fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+                $(self.$at.each_slot(visit);)*
             }
 
             #[inline(always)]
@@ -329,6 +439,8 @@ macro_rules! tuples {
 
         impl<$($part: Output),*> Output for ($($part,)*) {
             const EMPTY: Self::Vectors = ($($part::EMPTY,)*);
+            const ROLE: Role =
+                if $(matches!($part::ROLE, Role::Pure))&&* { Role::Pure } else { Role::Effect };
 
             #[inline(always)]
             fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value) {
@@ -336,7 +448,7 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn store(self, simd: impl Simd, state: &mut State, relay: &mut Relay, sink: Sink, vectors: &Self::Vectors) {
+            fn store(self, simd: impl Simd, state: &mut State, relay: &mut Relay, sink: &mut Sink, vectors: &Self::Vectors) {
                 $(self.$at.store(simd, state, relay, sink, &vectors.$at);)*
             }
 

@@ -2,7 +2,7 @@
 
 use lanes::{Lanes, Mask, Relay, RelayStep, Simd, Step, WIDTH, lanes_of};
 
-use super::{Decoder, Flag, Input, Output, Sink, Word};
+use super::{Decoder, Flag, Input, Output, Role, Sink, Word};
 use crate::fault::Trap;
 use crate::registers::MaskSlot;
 use crate::state::State;
@@ -21,12 +21,7 @@ impl Decoder<'_, '_> {
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_relayed(output, input, move |sink| Map::<_, _, _, 0> {
-            sink,
-            output,
-            input,
-            function,
-        });
+        self.push_map::<_, _, 0>(O::ROLE, output, input, function);
     }
 
     /// As `map`, for the forms that most of any program is made of: it is compiled again for each
@@ -37,12 +32,7 @@ impl Decoder<'_, '_> {
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_relayed(output, input, move |sink| Map::<_, _, _, 3> {
-            sink,
-            output,
-            input,
-            function,
-        });
+        self.push_map::<_, _, 3>(O::ROLE, output, input, function);
     }
 
     /// As `map_common`, but only the first input can come from the relay.
@@ -52,12 +42,21 @@ impl Decoder<'_, '_> {
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_relayed(output, input, move |sink| Map::<_, _, _, 1> {
-            sink,
-            output,
-            input,
-            function,
-        });
+        self.push_map::<_, _, 1>(O::ROLE, output, input, function);
+    }
+
+    fn push_map<O: Output, I: Input, const RELAYED: usize>(
+        &mut self,
+        role: Role,
+        output: O,
+        input: I,
+        function: impl Fn(I::Value) -> O::Value + Captured,
+    ) {
+        self.push_wired(
+            role,
+            (output, input),
+            move |sink, output, input| Map::<_, _, _, RELAYED> { sink, output, input, function },
+        );
     }
 
     /// Calls `function` lane by lane. For rare or branchy forms: it costs next to no compile time.
@@ -86,10 +85,7 @@ impl Decoder<'_, '_> {
     }
 
     pub fn copy(&mut self, into: Word, from: Word) {
-        // Debug builds are full of `MOV R0, R0`.
-        if into != from {
-            self.map_common(into, from, |bits| bits);
-        }
+        self.push_map::<_, _, 1>(Role::Copy, into, from, |bits| bits);
     }
 
     /// Gives every lane that is on the one value that `function` finds for them.
@@ -128,7 +124,7 @@ impl<O: Output, I: Input, F: Fn(I::Value) -> O::Value + Captured, const RELAYED:
             O::put(&mut results, lane, (self.function)(I::pick(&inputs, lane)));
             lane += 1;
         }
-        self.output.store(simd, state, relay, self.sink, &results);
+        self.output.store(simd, state, relay, &mut { self.sink }, &results);
         true
     }
 }

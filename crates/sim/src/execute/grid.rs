@@ -29,7 +29,7 @@ pub(super) struct Grid<'a> {
     pub advancing: AtomicU32,
     pub resident: AtomicU32,
     surroundings: Arc<Surroundings>,
-    /// The slots that no warp changes.
+    /// The slots that a warp need not set when it starts.
     fixed: Vec<(Slot, Lanes)>,
     blocks: u64,
     threads: u64,
@@ -60,7 +60,9 @@ impl<'a> Grid<'a> {
         let (mut fixed, mut by_warp, mut by_block) = (Vec::new(), Vec::new(), Vec::new());
         for &(slot, content, instruction) in &program.contents {
             match content {
-                Content::Immediate(bits) => fixed.push((slot, Lanes::splat(bits))),
+                Content::Immediate(bits) | Content::Memo { at_first: bits, .. } => {
+                    fixed.push((slot, Lanes::splat(bits)))
+                }
                 Content::Constant { bank, offset } => {
                     let place = constants.place(
                         Route::Constant(bank),

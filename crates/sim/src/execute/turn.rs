@@ -25,7 +25,7 @@ impl<O: Observer> Job for Turn<'_, O> {
     type Output = Pause;
 
     #[inline(always)]
-    fn run<S: Simd>(self, _: S) -> Pause {
+    fn run<S: Simd>(self, simd: S) -> Pause {
         let Turn { grid, block, patient, warp, observer, watch, .. } = self;
         let (program, runs) = (grid.program, &grid.program.runs[..]);
         let mut steps = warp.steps;
@@ -51,8 +51,8 @@ impl<O: Observer> Job for Turn<'_, O> {
                     break 'turn warp.interrupt(grid, Group { run: at, lanes: active }, steps);
                 }
                 let run = &runs[at as usize];
-                // SAFETY: the run's steps were closed in these chains.
-                if !unsafe { program.chains.run(run.steps, state) } {
+                // SAFETY: the run's steps were closed in these chains, whose path runs the turn.
+                if !unsafe { program.chains.run_on(simd, run.steps, state) } {
                     break 'turn Pause::Faulted;
                 }
                 steps += u64::from(run.len);

@@ -2,12 +2,13 @@
 
 mod atomic;
 mod constant;
+mod site;
 mod spaces;
 mod table;
 mod transfer;
 
 pub use constant::parameter_base;
 pub(crate) use constant::{ConstantBanks, block_shared_bytes, is_known_in_bank_0};
+pub(crate) use site::{Address, Route, Site, Width};
 pub(crate) use spaces::{LOCAL_WINDOW, Place, SHARED_WINDOW, SharedMemory, Spaces, Surroundings};
 pub use table::{Allocation, Memory};
-pub(crate) use transfer::{Address, Route, Site, Width};

@@ -70,6 +70,8 @@ pub(crate) struct Spaces {
     /// Constant banks, then shared memory. The next two fields keep them alive.
     pub(super) spans: [Span; 32],
     pub surroundings: Arc<Surroundings>,
+    /// That of the surroundings, to have it at hand.
+    pub(super) stack_bytes: u32,
     _shared: Rc<SharedMemory>,
     /// Grows downward from the top of the stack as it is used. Row 0 is the highest word.
     local: Vec<lanes::Lanes>,
@@ -101,7 +103,14 @@ impl Spaces {
         }
         spans[usize::from(SHARED_SPAN)] = shared.span();
         let windows = [Window { address: 0, span: EMPTY }; WINDOWS];
-        Spaces { windows, spans, surroundings, _shared: shared, local: Vec::new() }
+        Spaces {
+            windows,
+            spans,
+            stack_bytes: surroundings.stack_bytes,
+            surroundings,
+            _shared: shared,
+            local: Vec::new(),
+        }
     }
 
     /// The space that a generic address lies in, and the address within that.
@@ -157,7 +166,7 @@ impl Spaces {
                 Ok(flat(span.start.wrapping_add(within(span.len)?)))
             }
             Route::Local => {
-                let stack_bytes = self.surroundings.stack_bytes;
+                let stack_bytes = self.stack_bytes;
                 if (-0x10_0000..0).contains(&(address as i32)) {
                     return Err(FaultKind::StackOverflow { stack_bytes });
                 }
@@ -174,18 +183,21 @@ impl Spaces {
     }
 
     /// All lanes' words at an offset within the stack. Higher offsets lie before it.
-    #[inline(always)]
-    pub(super) fn local_row(&mut self, offset: u32) -> *mut u8 {
-        let row = ((self.surroundings.stack_bytes - 1 - offset) / 4) as usize;
+    fn local_row(&mut self, offset: u32) -> *mut u8 {
+        let row = ((self.stack_bytes - 1 - offset) / 4) as usize;
         if row >= self.local.len() {
-            self.grow_local(row);
+            self.local.resize(row + 1, lanes::Lanes::splat(0));
         }
         self.local.as_mut_ptr().wrapping_add(row).cast()
     }
 
-    #[cold]
-    fn grow_local(&mut self, row: usize) {
-        self.local.resize(row + 1, lanes::Lanes::splat(0));
+    /// The rows of local memory that have been used so far.
+    #[inline(always)]
+    pub(super) fn local_span(&mut self) -> Span {
+        Span {
+            start: self.local.as_mut_ptr().cast(),
+            len: (self.local.len() * LOCAL_ROW_BYTES) as u32,
+        }
     }
 
     #[inline]

@@ -1,0 +1,35 @@
+// Times a job as a plain loop on one host thread and as a kernel.
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include "../../corpus/corpus.h"
+
+template <class Job> __global__ void each(Job job, uint32_t* out) { out[thread_id()] = job(thread_id()); }
+
+template <class Work> double seconds(Work work) {
+  double best = INFINITY;
+  for (int run = 0; run < 3; run++) {
+    auto begin = std::chrono::steady_clock::now();
+    work();
+    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count());
+  }
+  return best;
+}
+
+// The host does not fuse multiply-adds, so one float result in a hundred may differ.
+template <class OnHost, class Launch> double race(const char* name, int n, OnHost on_host, Launch launch) {
+  std::vector<uint32_t> expected(n);
+  Buffer<uint32_t> out(n);
+  double loop = seconds([&] { for (int i = 0; i < n; i++) expected[i] = on_host(i); });
+  double kernel = seconds([&] { launch(out.data); CHECK(cudaDeviceSynchronize()); });
+  auto got = out.download();
+  int wrong = 0;
+  for (int i = 0; i < n; i++) wrong += got[i] != expected[i];
+  printf("%-10s %8.4f %8.4f %7.3f %s\n", name, loop, kernel, kernel / loop, wrong <= n / 100 ? "agree" : "DIFFER");
+  return kernel / loop;
+}
+
+template <class Job> double race(const char* name, int n, Job on_host, Job on_device) {
+  return race(name, n, on_host, [&](uint32_t* out) { each<<<n / 256, 256>>>(on_device, out); });
+}

@@ -1,0 +1,138 @@
+//! Every path that this CPU has, against the plain meaning of each operation.
+
+use lanes::{ALL, Job, Lanes, Mask, Path, Simd, Span, WIDTH, lanes_of, next_to_store};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const WORDS: usize = 512;
+
+#[derive(Clone, Debug)]
+struct Case {
+    a: Lanes,
+    b: Lanes,
+    mask: Mask,
+    /// Each lane's element of an array.
+    places: Lanes,
+}
+
+fn lanes(word: impl Strategy<Value = u32>) -> impl Strategy<Value = Lanes> {
+    prop::collection::vec(word, WIDTH).prop_map(|words| Lanes::from_fn(|lane| words[lane]))
+}
+
+fn cases() -> impl Strategy<Value = Case> {
+    let word = || prop_oneof![any::<u32>(), Just(0), Just(!0), Just(1 << 31), Just(0x7f80_0000)];
+
+    let strided = (0..20u32, 0..3u32, 1..33usize).prop_map(|(start, stride, period)| {
+        Lanes::from_fn(|lane| start + stride * (lane % period) as u32)
+    });
+    let contiguous = (0..90u32).prop_map(|start| Lanes::from_fn(|lane| start + lane as u32));
+    let places = prop_oneof![lanes(0..128u32), strided, contiguous];
+    let mask =
+        prop_oneof![any::<Mask>(), Just(ALL), Just(0), (0..32).prop_map(|lane| 1u32 << lane)];
+    (lanes(word()), lanes(word()), mask, places).prop_map(|(a, b, mask, places)| Case {
+        a,
+        b,
+        mask,
+        places,
+    })
+}
+
+fn span(memory: &mut [u32; WORDS]) -> Span {
+    Span { start: memory.as_mut_ptr().cast(), len: 4 * WORDS as u32 }
+}
+
+impl Case {
+    fn is_on(&self, lane: usize) -> bool {
+        self.mask >> lane & 1 != 0
+    }
+
+    fn arithmetic(&self, simd: impl Simd) {
+        let Case { a, b, mask, .. } = *self;
+        let selected = Lanes::from_fn(|lane| if self.is_on(lane) { a[lane] } else { b[lane] });
+        let mut stored = b;
+        simd.store(mask, &a, &mut stored);
+        assert_eq!((simd.select(mask, &a, &b), stored), (selected, selected));
+        assert_eq!(simd.expand(mask), Lanes::from_fn(|lane| if self.is_on(lane) { !0 } else { 0 }));
+        assert_eq!(simd.signs(&a), (0..WIDTH).map(|lane| a[lane] >> 31 << lane).sum::<Mask>());
+        assert_eq!(simd.permute(&a, &b), Lanes::from_fn(|lane| a[b[lane] as usize % WIDTH]));
+        let few = simd.select(mask, &a, &Lanes::splat(0));
+        assert_eq!(simd.any_nan(&few), few.0.iter().any(|&bits| f32::from_bits(bits).is_nan()));
+        let words =
+            |whole: Lanes<u64>| [0, 32].map(|by| Lanes::from_fn(|lane| (whole[lane] >> by) as u32));
+        let unsigned = Lanes::from_fn(|lane| u64::from(a[lane]) * u64::from(b[lane]));
+        let signed = Lanes::from_fn(|lane| (a[lane] as i32 as i64 * b[lane] as i32 as i64) as u64);
+        assert_eq!(simd.multiply_wide::<false>(&a, &b), words(unsigned));
+        assert_eq!(simd.multiply_wide::<true>(&a, &b), words(signed));
+    }
+
+    fn reads<const N: usize>(&self, simd: impl Simd) {
+        let mut memory = std::array::from_fn(|at| at as u32);
+        let offsets = Lanes::from_fn(|lane| 4 * N as u32 * self.places[lane]);
+        let in_row = Lanes::from_fn(|lane| offsets[lane] % 128);
+        // SAFETY: every offset lies within the memory, and those for a row within its start.
+        let (gathered, from_row) = unsafe {
+            let span = span(&mut memory);
+            (
+                simd.gather::<N>(span, &offsets, self.mask),
+                simd.read_row::<N>(span.start, &in_row, self.mask),
+            )
+        };
+        for (lane, word) in
+            lanes_of(self.mask).flat_map(|lane| (0..N).map(move |word| (lane, word)))
+        {
+            assert_eq!(gathered[word][lane], offsets[lane] / 4 + word as u32);
+            assert_eq!(from_row[word][lane], in_row[lane] / 4 + word as u32);
+        }
+    }
+
+    fn scatters<const N: usize>(&self, simd: impl Simd) {
+        let words: [Lanes; N] =
+            std::array::from_fn(|word| Lanes::from_fn(|lane| (4 * lane + word + 1) as u32));
+        let (mut expected, mut memory, mut left) = ([0; WORDS], [0; WORDS], self.mask);
+        while left != 0 {
+            let lane = next_to_store(left, N);
+            left &= !(1 << lane);
+            expected[N * self.places[lane] as usize..][..N]
+                .copy_from_slice(&words.map(|word| word[lane]));
+        }
+        let offsets = Lanes::from_fn(|lane| 4 * N as u32 * self.places[lane]);
+        // SAFETY: every offset lies within the memory.
+        unsafe { simd.scatter(span(&mut memory), &offsets, self.mask, words.each_ref()) };
+        assert_eq!(memory, expected);
+    }
+
+    fn writes_a_row(&self, simd: impl Simd) {
+        let mut row = self.b;
+        // SAFETY: the row has 32 words.
+        unsafe { simd.write_row(row.0.as_mut_ptr().cast(), self.mask, &self.a) };
+        assert_eq!(row, simd.select(self.mask, &self.a, &self.b));
+    }
+}
+
+impl Job for &Case {
+    type Output = ();
+
+    fn run<S: Simd>(self, simd: S) {
+        self.arithmetic(simd);
+        self.reads::<1>(simd);
+        self.reads::<2>(simd);
+        self.reads::<4>(simd);
+        self.scatters::<1>(simd);
+        self.scatters::<2>(simd);
+        self.scatters::<4>(simd);
+        self.writes_a_row(simd);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(500)
+    })]
+
+    #[test]
+    fn each_path_gives_the_plain_results(case in cases()) {
+        Path::available().into_iter().for_each(|path| path.run(&case));
+    }
+}

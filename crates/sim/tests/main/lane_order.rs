@@ -1,0 +1,152 @@
+//! The order in which the lanes of a warp run, and with whom: the rules of `docs/architecture.md`.
+
+use sim::{
+    Fault, FaultKind, Issue, Launch, Mask, Memory, Observer, Path, Simulator, Wait, WarpPlace,
+};
+
+#[derive(Default)]
+struct Issues(Vec<(usize, Mask)>);
+
+impl Observer for Issues {
+    type Warp = ();
+
+    fn start_warp(&mut self, _: WarpPlace, _: Mask) {}
+
+    fn issue(&mut self, (): &mut (), issue: Issue) {
+        self.0.push((issue.run, issue.active));
+    }
+
+    fn finish_warp(&mut self, (): ()) {}
+}
+
+/// Runs one block, with the thread's index in R0. Gives the lanes of each issue of the
+/// instructions that have a remark, as `remark:lanes`.
+fn run(body: &str, threads: u32) -> (String, Option<Fault>) {
+    let text = format!("S2R R0, SR_TID.X;\n{body}");
+    let remarks: Vec<_> =
+        text.lines().filter_map(|line| Some(line.split_once(';')?.1.trim())).collect();
+    let (program, memory) = (crate::program(&text, Path::chosen().unwrap()), Memory::new());
+    let launch = Launch::new([1; 3], [threads, 1, 1], &[], &memory);
+    let outcome = Simulator::new(1).launch(&program, &launch, Issues::default);
+    let mut issued = Vec::new();
+    for &(run, lanes) in &outcome.observers[0].0 {
+        let marked =
+            remarks[program.runs()[run].instructions()].iter().filter(|own| !own.is_empty());
+        issued.extend(marked.map(|remark| format!("{remark}:{lanes:x}")));
+    }
+    (issued.join(" "), outcome.fault)
+}
+
+fn order(body: &str) -> String {
+    let (issued, fault) = run(body, 8);
+    assert_eq!(fault, None);
+    issued
+}
+
+fn if_below(limit: u32) -> String {
+    order(&format!(
+        "ISETP.LT.AND P0, PT, R0, {limit:#x}, PT;
+        BSSY B0, `(.L_end);
+        @P0 BRA `(.L_then);
+        BRA `(.L_end); else
+        .L_then:
+        NOP; then
+        .L_end:
+        BSYNC B0;
+        EXIT; end"
+    ))
+}
+
+#[test]
+fn the_smaller_side_runs_first_and_a_tie_falls_through() {
+    assert_eq!(if_below(3), "then:7 else:f8 end:ff");
+    assert_eq!(if_below(5), "else:e0 then:1f end:ff");
+    assert_eq!(if_below(4), "else:f0 then:f end:ff");
+}
+
+#[test]
+fn lanes_do_not_rejoin_by_passing_the_same_address() {
+    let body = "ISETP.LT.AND P0, PT, R0, 0x2, PT;
+        @P0 BRA `(.L_both);
+        NOP;
+        .L_both:
+        EXIT; end";
+    assert_eq!(order(body), "end:3 end:fc");
+}
+
+/// Lanes 3 to 7 leave the loop first, then 1 and 2. Both outnumber those that stay.
+#[test]
+fn groups_that_wait_at_one_instruction_take_their_turns_apart() {
+    let body = "MOV R1, 0x3;
+        BSSY B0, `(.L_end);
+        .L_again:
+        ISETP.LT.AND P0, PT, R0, R1, PT;
+        IADD3 R1, R1, -0x2, RZ;
+        @P0 BRA `(.L_again);
+        .L_end:
+        BSYNC B0; join
+        EXIT; end";
+    assert_eq!(order(body), "join:1 join:6 join:f8 end:ff");
+}
+
+#[test]
+fn nobody_waits_for_lanes_that_broke_out_or_exited() {
+    for (leaving, expected) in
+        [("BREAK B0;\nBRA `(.L_out);", "after:3 end:3 end:fc"), ("EXIT;", "after:3 end:3")]
+    {
+        let body = format!(
+            "ISETP.LT.AND P0, PT, R0, 0x2, PT;
+            BSSY B0, `(.L_end);
+            @P0 BRA `(.L_end);
+            {leaving}
+            .L_end:
+            BSYNC B0;
+            NOP; after
+            .L_out:
+            EXIT; end"
+        );
+        let mut issued: Vec<_> = order(&body).split(' ').map(str::to_owned).collect();
+        issued.sort();
+        assert_eq!(issued.join(" "), expected);
+    }
+}
+
+#[test]
+fn a_yield_lets_the_other_side_run() {
+    let body = "ISETP.LT.AND P0, PT, R0, 0x2, PT;
+        @!P0 BRA `(.L_others);
+        YIELD; first
+        EXIT; last
+        .L_others:
+        EXIT; others";
+    assert_eq!(order(body), "first:3 others:fc last:3");
+}
+
+#[test]
+fn a_warp_sync_joins_its_lanes() {
+    let body = "ISETP.LT.AND P0, PT, R0, 0x2, PT;
+        @P0 BRA `(.L_both);
+        NOP;
+        .L_both:
+        WARPSYNC.ALL; sync
+        EXIT; end";
+    assert_eq!(order(body), "sync:3 sync:fc end:ff");
+}
+
+#[test]
+fn a_block_barrier_waits_for_every_warp_that_has_not_exited() {
+    let body = "ISETP.GE.AND P0, PT, R0, 0x40, PT;
+        @P0 EXIT;
+        BAR.SYNC 0x0; before
+        EXIT; after";
+    let expected = "before:ffffffff before:ffffffff after:ffffffff after:ffffffff";
+    assert_eq!(run(body, 96), (expected.into(), None));
+}
+
+#[test]
+fn warps_at_different_barriers_are_a_deadlock() {
+    let body = "SHF.R.U32.HI R1, RZ, 0x5, R0;\nBAR.SYNC R1;\nEXIT;";
+    let FaultKind::Deadlock(waiters) = run(body, 64).1.unwrap().kind else { panic!() };
+    let waits: Vec<_> = waiters.into_iter().map(|waiter| waiter.wait).collect();
+    assert_eq!(waits, [0, 1].map(|id| Wait::Barrier { id, arrived: 32, expected: 64 }));
+}
