@@ -97,8 +97,9 @@ impl Counted<'_> {
             fate: deciding.fate,
             definition: site.definition,
             uses: site.uses.iter().map(|own| own.instruction).collect(),
+            met_at: Some(at),
             evaluated: Some(self.counts[at].executed),
-            split: self.split_at(deciding),
+            split: self.split_of(site, deciding),
             wasted: site.uses.iter().map(|own| self.wasted_at(own)).sum(),
             pattern,
             never_ran: self.never_ran(site, deciding).filter(|_| pattern != Pattern::TripCount),
@@ -112,6 +113,14 @@ impl Counted<'_> {
         ran.min_by_key(|&own| {
             (own.fate, Reverse((self.counts[own.instruction].executed, self.split_at(own))))
         })
+    }
+
+    /// `BRA.U` lets lanes that disagree go on together, so the sides that it predicates tell.
+    fn split_of(&self, site: &Site, deciding: Use) -> Option<u64> {
+        let branch = &self.code().instructions[deciding.instruction];
+        let keeps_together = branch.opcode == Opcode::BRA && branch.has_modifier("U");
+        let sides = site.uses.iter().filter(|own| keeps_together && own.fate == Fate::Predicated);
+        sides.map(|&own| self.split_at(own)).fold(self.split_at(deciding), Option::max)
     }
 
     fn split_at(&self, own: Use) -> Option<u64> {
@@ -150,8 +159,7 @@ impl Counted<'_> {
         } else if dependence.has_any(Dependence::PER_LANE) {
             Pattern::ThreadIndex
         } else if self.split_at(deciding).is_some_and(|split| split > 0) {
-            // Lanes came to hold different values by taking different paths.
-            Pattern::Unknown
+            Pattern::EarlierPath
         } else {
             Pattern::Uniform
         }

@@ -151,7 +151,8 @@ impl<'a> Analysis<'a> {
         summary.conditionals = rows.iter().map(|row| row.conditional.clone()).collect();
         summary.waste = inactive.waste(study.kernel, &counts);
         let samples = summary.launches.iter().filter_map(|&index| self.samples[index]);
-        summary.cost = Some(study.model.cost(&counts, regroup::bytes_per_access(samples)));
+        let bytes_per_access = regroup::bytes_per_access(samples);
+        summary.cost = Some(study.model.cost(&counts, bytes_per_access, &known.per_lane));
 
         let ran = (0..counts.len()).filter(|&at| counts[at].executed > 0);
         let cooperates = summary.timing_dependent || study.cooperates(self.profile, ran);

@@ -1,11 +1,11 @@
 //! Gathers conditionals by source line.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use profile::Construct;
 
-use crate::{Conditional, Fate, Line, Verdict};
+use crate::{Conditional, Fate, Line, Pattern, Verdict};
 
 /// `conditionals` are in order of line. `advise` is given each line without its verdict and advice.
 pub fn gather(
@@ -44,18 +44,25 @@ fn line_of(conditionals: &[Conditional], mut members: Vec<usize>) -> Line {
         (
             Reverse(weights[&kind(own)]),
             own.inside.is_some(),
+            // The compiler peels a loop's first round off, test and all.
+            own.pattern != Pattern::TripCount || own.wasted == 0,
             Reverse((own.wasted, own.split)),
             own.fate,
         )
     });
     let all = || members.iter().map(|&index| &conditionals[index]);
     let fate = all().min_by_key(|own| (own.inside.is_some(), own.fate)).map(|own| own.fate);
-    let alike = || all().filter(|own| kind(own) == kind(&conditionals[members[0]]));
+    let (lead, mut seen) = (&conditionals[members[0]], HashSet::new());
+    let counted: Vec<_> = all()
+        .filter(|own| kind(own) == kind(lead) && (own.split.is_some() || lead.split.is_none()))
+        // A branch on two predicates is one test.
+        .filter(|own| own.met_at.is_none_or(|at| seen.insert(at)))
+        .collect();
     Line {
-        position: conditionals[members[0]].position,
+        position: lead.position,
         fate: fate.unwrap_or(Fate::Unknown),
-        evaluated: alike().map(|own| own.evaluated).sum(),
-        split: alike().map(|own| own.split).sum(),
+        evaluated: counted.iter().map(|own| own.evaluated).sum(),
+        split: counted.iter().map(|own| own.split).sum(),
         wasted: all().map(|own| own.wasted).sum(),
         verdict: Verdict::LeaveAlone,
         advice: String::new(),

@@ -51,6 +51,8 @@ pub struct Conditional {
     pub uses: Vec<usize>,
     /// The line whose conditional it shares a predicate with, if it has none of its own.
     pub tested_at: Option<Position>,
+    /// The use that gives its fate and its counts.
+    pub met_at: Option<usize>,
     /// Warps that met it. `None` where it left no instruction to count.
     pub evaluated: Option<u64>,
     /// Those whose lanes disagreed. `None` also where a real GPU cannot tell.
@@ -97,6 +99,8 @@ pub enum Pattern {
     Uniform,
     ThreadIndex,
     Data,
+    /// Values that differ because lanes took different ways to get there.
+    EarlierPath,
     /// It ends a loop.
     TripCount,
     #[default]

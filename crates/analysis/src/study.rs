@@ -25,6 +25,8 @@ pub struct Conditionals {
     pub dependences: Vec<Dependence>,
     rewrites: Vec<OnceCell<Option<Rewrite>>>,
     pub traceless: Vec<Traceless>,
+    /// For each instruction, whether what it works on may differ between lanes.
+    pub per_lane: Vec<bool>,
     /// For each conditional branch, its site.
     site_of_branch: HashMap<usize, usize>,
 }
@@ -49,6 +51,7 @@ impl<'a> Study<'a> {
                 dependences: sites.iter().map(dependence).collect(),
                 rewrites: sites.iter().map(|_| OnceCell::new()).collect(),
                 traceless: find_traceless(sources, self.kernel, &self.code, &sites, &places),
+                per_lane: all.iter().map(|own| own.has_any(Dependence::PER_LANE)).collect(),
                 site_of_branch: branches.collect(),
                 sites,
                 places,

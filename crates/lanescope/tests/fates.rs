@@ -122,3 +122,20 @@ fn waste_adds_up_and_lands_on_the_users_lines() {
         }
     }
 }
+
+#[test]
+fn each_line_gets_the_advice_that_its_remark_gives() {
+    let sandbox = profiled("crates/lanescope/tests/programs/advice.cu", &[]);
+    let profile = profile::Profile::load(&sandbox.path("p.json")).unwrap();
+    let summaries = analysis::Analysis::new(&profile).kernels();
+    let mut checked = 0;
+    for line in summaries.iter().flat_map(|summary| &summary.lines) {
+        let position = line.position.unwrap();
+        let source = profile.file_of(position).line(position.line).unwrap_or_default();
+        if let Some((_, remark)) = source.split_once("// says ") {
+            assert!(line.advice.contains(remark), "{source}\n{}", line.advice);
+            checked += 1;
+        }
+    }
+    assert_eq!(checked, 13);
+}

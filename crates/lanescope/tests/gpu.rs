@@ -6,7 +6,8 @@ use std::{env, fs};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::sandbox::{Outcome, Sandbox, project_file, toolchain};
+use crate::fates::number;
+use crate::sandbox::{Outcome, Row, Sandbox, project_file, toolchain};
 
 fn recorded(name: &str) -> String {
     project_file(&format!("crates/lanescope/tests/recorded/{name}"))
@@ -25,6 +26,18 @@ fn with_ncu(sandbox: &Sandbox, script: &str, arguments: &[&str]) -> Outcome {
     Outcome::of(sandbox.command(&words).env("PATH", path))
 }
 
+/// For each launch, the line that wastes most.
+fn worst_lines(sandbox: &Sandbox, profile: &str) -> Vec<String> {
+    let rows = sandbox.table(profile, "conditionals");
+    let worst = |launch: &[Row]| {
+        let lines = launch.chunk_by(|one, next| one["line"] == next["line"]);
+        let wasted =
+            |line: &&[Row]| line.iter().map(|row| number(row, "wasted") as u64).sum::<u64>();
+        lines.max_by_key(wasted).unwrap()[0]["line"].clone()
+    };
+    rows.chunk_by(|one, next| one["launch"] == next["launch"]).map(worst).collect()
+}
+
 #[test]
 fn a_measured_profile_equals_the_simulated_one() {
     let sandbox = Sandbox::new();
@@ -38,6 +51,8 @@ fn a_measured_profile_equals_the_simulated_one() {
         let of = |profile| sandbox.column(profile, "conditionals", column);
         assert_eq!(of(&measured), of("p.json"), "{column}");
     }
+    let [simulated, estimated] = ["p.json", &measured].map(|own| worst_lines(&sandbox, own));
+    assert_eq!(estimated, simulated);
     for row in sandbox.table(&measured, "instructions") {
         assert!(!row["instruction"].contains("BRA ") || !row["taken"].is_empty(), "{row:?}");
     }

@@ -2,7 +2,10 @@
 //!
 //! After a change of wording, `UPDATE_MANUAL=1 cargo test -p lanescope manual` rewrites them.
 
+use std::collections::BTreeSet;
 use std::{env, fs};
+
+use regex::Regex;
 
 use crate::sandbox::{Outcome, Sandbox, project_file};
 
@@ -14,6 +17,30 @@ const KEY: &str = "\nKey  ";
 #[test]
 fn the_page_on_ci_is_current() {
     check("docs/ci.md");
+}
+
+#[test]
+fn the_tutorial_is_current() {
+    check("docs/tutorial.md");
+}
+
+#[test]
+fn the_manual_has_each_option_and_no_other() {
+    let sandbox = Sandbox::new();
+    let option = Regex::new(r"--[a-z][a-z-]+").unwrap();
+    let options = |text: &str| -> BTreeSet<String> {
+        option.find_iter(text).map(|own| own.as_str().to_owned()).collect()
+    };
+    let read = |page: &str| fs::read_to_string(project_file(&format!("docs/{page}.md"))).unwrap();
+    let manual = ["commands", "ci"].map(read).concat();
+    let commands = "run kernel build report diff check doctor completions".split(' ');
+    let help = commands.map(|own| sandbox.lanescope(&[own, "--help"]).succeeds().stdout);
+    let offered = options(&help.collect::<String>());
+    let missing = &offered - &options(&manual);
+    assert!(missing.is_empty(), "the manual lacks {missing:?}");
+    let rows: String = manual.lines().filter(|line| line.starts_with("| `--")).collect();
+    let stale = &options(&rows) - &offered;
+    assert!(stale.is_empty(), "no command takes {stale:?}");
 }
 
 fn check(page: &str) {

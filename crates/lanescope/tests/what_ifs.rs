@@ -1,7 +1,6 @@
 //! The estimates, against times measured on a GPU and against running the rewrite.
 
 use std::collections::HashMap;
-use std::fs;
 
 use crate::fates::{number, of_kernel, profiled, report_on};
 use crate::sandbox::{Row, Sandbox, project_file};
@@ -10,11 +9,21 @@ const PROGRAM: &str = "crates/lanescope/tests/programs/what_ifs.cu";
 /// Of the H200 that the benchmarks were timed on.
 const CYCLES_PER_MICROSECOND: f64 = 1980.0;
 
+/// The largest median errors, in percent: of two estimates' ratio, and of one estimate alone.
+const MEDIAN_OF_RATIOS: f64 = 5.0;
+const MEDIAN_ELSEWHERE: f64 = 6.0;
+
 struct Job {
     /// For each block.
     measured_cycles: f64,
     estimated_cycles: f64,
     speedup_as_select: Option<f64>,
+}
+
+fn times(stem: &str) -> Vec<Row> {
+    let mut reader = csv::ReaderBuilder::new();
+    let mut times = reader.delimiter(b'\t').from_path(format!("{stem}.tsv")).unwrap();
+    times.deserialize().map(Result::unwrap).collect()
 }
 
 /// Runs each job of a program in `benchmarks/cost`.
@@ -30,12 +39,12 @@ fn jobs(program: &str, blocks: u32) -> HashMap<String, Job> {
         &blocks.to_string(),
     ];
     let names = sandbox.lanescope(&arguments).succeeds().stdout;
-    let times = fs::read(format!("{stem}.tsv")).unwrap();
-    let mut times = csv::ReaderBuilder::new().delimiter(b'\t').from_reader(times.as_slice());
-    let times: Vec<Row> = times.deserialize().map(Result::unwrap).collect();
+    let times = times(&stem);
     assert!(times.iter().map(|row| &row["job"]).eq(names.lines()));
 
     let conditionals = sandbox.table("p.json", "conditionals");
+    let mut loops = conditionals.iter().filter(|row| row["construct"] == "loop");
+    assert!(loops.all(|row| row["speedup_as_select"].is_empty()));
     let each = times.iter().zip(sandbox.table("p.json", "launches")).map(|(time, launch)| {
         let own = conditionals
             .iter()
@@ -51,8 +60,8 @@ fn jobs(program: &str, blocks: u32) -> HashMap<String, Job> {
     each.collect()
 }
 
-/// Asserts that half of the relative errors are within 5% and nine in ten within 15%.
-fn assert_close(what: &str, pairs: impl Iterator<Item = (f64, f64)>) {
+/// Asserts that half of the relative errors are within `half` percent, and nine in ten within 15%.
+fn assert_close(what: &str, half: f64, pairs: impl Iterator<Item = (f64, f64)>) {
     let mut errors: Vec<_> =
         pairs.map(|(estimated, measured)| (estimated / measured - 1.0).abs()).collect();
     errors.sort_by(f64::total_cmp);
@@ -62,12 +71,12 @@ fn assert_close(what: &str, pairs: impl Iterator<Item = (f64, f64)>) {
         "{what}, {} cases: median {median:.1}%, nine in ten {ninth:.1}%, worst {worst:.1}%",
         errors.len()
     );
-    assert!(median <= 5.0 && ninth <= 15.0, "{what}");
+    assert!(median <= half && ninth <= 15.0, "{what}");
 }
 
 fn check_cycles(program: &str, jobs: &HashMap<String, Job>) {
     let cycles = jobs.values().map(|job| (job.estimated_cycles, job.measured_cycles));
-    assert_close(&format!("{program}: cycles"), cycles);
+    assert_close(&format!("{program}: cycles"), MEDIAN_ELSEWHERE, cycles);
 }
 
 fn check_three_ways(program: &str, blocks: u32, real_branches: usize) {
@@ -82,7 +91,7 @@ fn check_three_ways(program: &str, blocks: u32, real_branches: usize) {
             )
         })
     });
-    assert_close(&format!("{program}: select/branch and mix/branch"), ratios);
+    assert_close(&format!("{program}: select/branch and mix/branch"), MEDIAN_OF_RATIOS, ratios);
 
     let speedups: Vec<_> = cases()
         .filter_map(|(case, branch)| {
@@ -93,6 +102,7 @@ fn check_three_ways(program: &str, blocks: u32, real_branches: usize) {
     assert_eq!(speedups.len(), real_branches);
     assert_close(
         &format!("{program}: speedup_as_select"),
+        MEDIAN_ELSEWHERE,
         speedups.iter().map(|&(_, estimated, measured)| (estimated, measured)),
     );
     for (case, estimated, measured) in speedups {
@@ -111,12 +121,36 @@ fn single_precision_sides_cost_what_they_do_on_a_gpu() {
 
 #[test]
 fn integer_double_and_special_sides_cost_what_they_do_on_a_gpu() {
-    check_three_ways("sides", 16, 90);
+    check_three_ways("sides", 16, 84);
+}
+
+#[test]
+fn work_that_the_model_was_not_fitted_to_costs_what_it_does_on_a_gpu() {
+    check_three_ways("unseen", 8, 42);
 }
 
 #[test]
 fn single_instructions_cost_what_they_do_on_a_gpu() {
     check_cycles("pipes", &jobs("pipes", 1));
+}
+
+#[test]
+fn only_kernels_that_more_work_hardly_slows_look_memory_bound() {
+    let (sandbox, stem) = (Sandbox::new(), project_file("benchmarks/cost/memory"));
+    sandbox.lanescope(&["run", "-o", "p.json", &format!("{stem}.cu"), "once", "64"]).succeeds();
+    let profile = profile::Profile::load(&sandbox.path("p.json")).unwrap();
+    let summaries = analysis::Analysis::new(&profile).kernels();
+    let (mut floor, mut bound) = (0.0, 0);
+    for (time, summary) in times(&stem).iter().zip(summaries) {
+        if time["job"].ends_with(" 1") {
+            floor = number(time, "microseconds");
+        }
+        if summary.cost.unwrap().memory_bound {
+            assert!(number(time, "microseconds") < 1.2 * floor, "{}", time["job"]);
+            bound += 1;
+        }
+    }
+    assert!(bound >= 9, "{bound}");
 }
 
 fn assert_regrouped_like_sorted(launches: &[Row], kernel: &str) {

@@ -115,8 +115,10 @@ pub fn as_select(summary: &Summary, line: &Line, warp: &str) -> Option<String> {
     let AsSelect { speedup, break_even } = summary.conditionals[line.conditionals[0]].as_select?;
     let flips = break_even
         .map(|share| format!("; the branch wins if over {:.0}% of {warp}s agree", 100.0 * share));
+    let caveat =
+        if summary.cost.is_some_and(|own| own.memory_bound) { ", memory aside" } else { "" };
     Some(format!(
-        "as a select: an estimated {speedup:.2} times as fast{}",
+        "as a select{caveat}: an estimated {speedup:.2} times as fast{}",
         flips.unwrap_or_default()
     ))
 }

@@ -1,5 +1,7 @@
 //! The splits that are not worth a programmer's time.
 
+use std::collections::HashSet;
+
 use sass::Opcode;
 
 use super::{Adviser, CHEAP, percent};
@@ -52,19 +54,20 @@ impl Adviser<'_> {
         let by_place = dependence.has_any(Dependence::COLUMN | Dependence::ROW)
             && !dependence.has_any(Dependence::DATA);
         let of_grid = dependence.has_any(Dependence::BLOCK);
-        let at_edge =
-            conditional.split.zip(conditional.evaluated).is_some_and(|(split, evaluated)| {
+        let is_loop = conditional.pattern == Pattern::TripCount;
+        let at_edge = match conditional.split.zip(conditional.evaluated) {
+            Some((split, evaluated)) => {
                 let once_a_launch = of_grid && split <= self.summary.launches.len() as u64;
-                let is_loop = conditional.pattern == Pattern::TripCount;
                 once_a_launch || !is_loop && 3 * split <= evaluated
-            });
+            }
+            // A GPU does not count the splits of an exit.
+            None => of_grid && !is_loop,
+        };
         let spares_the_warp = of_grid || self.share(line.wasted) < BLOCK_EDGE_SHARE;
-        orders
-            && by_place
-            && at_edge
-            && spares_the_warp
-            && !place.has_else
-            && place.inside.is_none()
+        let guarded = known.sites[*site].uses.iter().filter(|own| own.fate == Fate::Predicated);
+        let senses = HashSet::<_>::from_iter(guarded.map(|own| own.negated));
+        let has_else = place.has_else || place.construct.is_none() && senses.len() > 1;
+        orders && by_place && at_edge && spares_the_warp && !has_else && place.inside.is_none()
     }
 
     fn is_strided_loop(&self, row: &Row) -> bool {

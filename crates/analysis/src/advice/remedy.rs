@@ -1,7 +1,7 @@
 //! What to try, for a split that costs something.
 
 use profile::Construct;
-use sass::Class;
+use sass::{Class, Operand};
 
 use super::{Adviser, CLEAR_GAIN, percent};
 use crate::conditionals::Row;
@@ -33,9 +33,10 @@ impl Adviser<'_> {
         if let Some(change) = self.for_special_case(row) {
             return change.to_owned();
         }
-        // Without a sample of paths, sorting is still the usual cure.
+        // Without a sample of paths, sorting is still the usual cure. Where a thread has many
+        // items, it helps although moving whole threads does not.
         let sorting_helps = self.regrouping_saves().is_some()
-            || (self.summary.regroup.is_none() && !self.cooperates);
+            || !self.cooperates && (self.summary.regroup.is_none() || self.in_strided_loop(row));
         let has_cases = lead.construct == Some(Construct::Switch) || lead.definition.is_none();
         let has_else = row.site.is_some_and(|site| self.counted.known.places[site].has_else);
         let change = match lead.pattern {
@@ -86,11 +87,24 @@ impl Adviser<'_> {
         })
     }
 
+    fn in_strided_loop(&self, row: &Row) -> bool {
+        let (known, code) = (self.counted.known, &self.counted.study.code);
+        let mut loops = known.sites.iter().zip(&known.places).filter(|(_, own)| own.strided);
+        row.site.is_some_and(|site| loops.any(|(own, _)| own.encloses(&known.sites[site], code)))
+    }
+
+    /// A loop that moves on to another address, as a hash table's does, is no retry.
     fn retries_an_atomic(&self, row: &Row) -> bool {
-        let code = &self.counted.study.code;
-        self.controlled(row).into_iter().map(|at| &code.instructions[at]).any(|own| {
+        let (code, controlled) = (&self.counted.study.code, self.controlled(row));
+        let body = || controlled.iter().map(|&at| &code.instructions[at]);
+        let stays = |operand: &Operand| {
+            matches!(operand, Operand::Address(address)
+                if !body().any(|own| own.written_registers().contains(&address.base)))
+        };
+        body().any(|own| {
             own.opcode.class() == Class::Atomic
                 && ["CAS", "CAST", "EXCH"].iter().any(|kind| own.has_modifier(kind))
+                && own.operands.iter().any(stays)
         })
     }
 

@@ -6,11 +6,15 @@ use sass::Class;
 use super::{Adviser, percent};
 use crate::{Conditional, Fate, Line, Pattern};
 
+/// How many instructions of a side are asked for their line.
+const LOOKAHEAD: usize = 16;
+
 pub fn how_lanes_split(line: &Line, lead: &Conditional) -> String {
     let inside = lead.inside.as_ref().map(|own| format!(" inside {own}")).unwrap_or_default();
     let cause = match lead.pattern {
         Pattern::ThreadIndex => " by thread index",
         Pattern::Data => " by data",
+        Pattern::EarlierPath => " by their earlier paths",
         Pattern::TripCount => " by trip count",
         Pattern::Uniform | Pattern::Unknown => "",
     };
@@ -40,7 +44,7 @@ impl Adviser<'_> {
         let written: Vec<_> =
             all.filter(|own| own.inside.is_none() && own.pattern != Pattern::TripCount).collect();
         let mut starts = written.iter().filter_map(|own| own.never_ran);
-        match starts.find_map(|first| self.unused_line(first, line.position?)) {
+        match starts.find_map(|first| self.first_unused_line(first, line.position?)) {
             Some(line) => format!(", and the side at line {line} never ran"),
             None if written.is_empty() || written.iter().any(|own| own.never_ran.is_none()) => {
                 String::new()
@@ -48,6 +52,18 @@ impl Adviser<'_> {
             None if line.fate == Fate::Select => ", and one value was never chosen".to_owned(),
             None => ", and one side never ran".to_owned(),
         }
+    }
+
+    /// The scheduler may have put any of a side's lines first.
+    fn first_unused_line(&self, first: usize, test: Position) -> Option<u32> {
+        let (code, counts) = (&self.counted.study.code, self.counted.counts);
+        let next = |&at: &usize| match code.successors(at) {
+            &[only] if only == at + 1 && counts[only].executed == 0 => Some(only),
+            _ => None,
+        };
+        let side = std::iter::successors(Some(first), next).take(LOOKAHEAD);
+        let lines = side.filter_map(|at| self.unused_line(at, test));
+        lines.min_by_key(|&line| (line < test.line, line))
     }
 
     /// The line that an instruction comes from in the file of `test`, if none of that line ran.

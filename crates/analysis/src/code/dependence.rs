@@ -19,7 +19,7 @@ impl Dependence {
     pub const BLOCK: Dependence = Dependence(4);
     /// What lanes loaded from different places, or worked out in floating point or by a hash.
     pub const DATA: Dependence = Dependence(8);
-    /// It passed through the stack or came from a caller.
+    /// It passed through the stack or came from an unknown caller.
     pub const LOST: Dependence = Dependence(16);
     pub const PER_LANE: Dependence = Dependence(1 | 2 | 8 | 16);
 
@@ -68,29 +68,34 @@ pub fn dependences(code: &Code) -> Vec<Dependence> {
     };
     let mut waiting: BTreeSet<_> = (0..code.len()).filter(|&at| starts_block(at)).collect();
     let entry_state = |at: usize| {
-        let is_called = at > 0 && code.function(at).start == at;
-        [if is_called { Dependence::LOST } else { Dependence::default() }; PLACES]
+        let through_pointer =
+            at > 0 && code.function(at).start == at && code.callers(at).is_empty();
+        [if through_pointer { Dependence::LOST } else { Dependence::default() }; PLACES]
     };
     let mut states: HashMap<usize, State> =
         waiting.iter().map(|&at| (at, entry_state(at))).collect();
     let mut results = vec![Dependence::default(); code.len()];
     while let Some(mut at) = waiting.pop_first() {
         let mut state = states[&at];
+        let mut pass_on = |state: &State, next: usize| {
+            let Some(known) = states.get_mut(&next) else { return };
+            let before = *known;
+            known.iter_mut().zip(state).for_each(|(own, more)| *own |= *more);
+            if *known != before {
+                waiting.insert(next);
+            }
+        };
         loop {
+            if let Some(callee) = code.callee(at) {
+                pass_on(&state, callee);
+            }
             results[at] = transfers[at].apply(&mut state);
             match code.successors(at) {
                 &[next] if !starts_block(next) => at = next,
                 _ => break,
             }
         }
-        for next in code.successors(at) {
-            let Some(known) = states.get_mut(next) else { continue };
-            let before = *known;
-            known.iter_mut().zip(state).for_each(|(own, more)| *own |= more);
-            if *known != before {
-                waiting.insert(*next);
-            }
-        }
+        code.successors(at).iter().for_each(|&next| pass_on(&state, next));
     }
     results
 }

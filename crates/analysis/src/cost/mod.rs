@@ -88,14 +88,21 @@ impl Model {
         (busy + demand.on(Stall)) / (self.gpu.multiprocessors * SCHEDULERS_PER_MULTIPROCESSOR)
     }
 
-    /// Without `bytes_per_access` from a sample, every access is taken to miss the caches.
-    pub fn cost(&self, counts: &[InstructionCounts], bytes_per_access: Option<f64>) -> Cost {
+    /// Without `bytes_per_access` from a sample, every access whose address is `per_lane` is taken
+    /// to miss the caches.
+    pub fn cost(
+        &self,
+        counts: &[InstructionCounts],
+        bytes_per_access: Option<f64>,
+        per_lane: &[bool],
+    ) -> Cost {
         let demand = self.demand(counts.iter().enumerate());
         let busiest =
             Resource::ALL.into_iter().rev().max_by(|a, b| demand.on(*a).total_cmp(&demand.on(*b)));
-        let accesses = counts.iter().zip(&self.bytes).filter(|(_, bytes)| **bytes > 0);
-        let moved = accesses
-            .map(|(own, &bytes)| own.threads_on as f64 * bytes_per_access.unwrap_or(bytes.into()));
+        let moved = (0..counts.len()).filter(|&at| self.bytes[at] > 0).map(|at| {
+            let unsampled = if per_lane[at] { self.bytes[at].into() } else { 0.0 };
+            counts[at].threads_on as f64 * bytes_per_access.unwrap_or(unsampled)
+        });
         let cycles = self.cycles(demand);
         Cost {
             cycles,

@@ -6,6 +6,7 @@ mod mixed_lines;
 mod outline;
 mod placing;
 mod traceless;
+mod unrolling;
 
 use std::cell::OnceCell;
 

@@ -107,6 +107,11 @@ impl Outline {
         self.statements.iter().rfind(|own| own.whole.contains(&line))
     }
 
+    pub fn loop_around(&self, line: u32) -> Option<&Statement> {
+        let mut loops = self.statements.iter().filter(|own| own.construct == Construct::Loop);
+        loops.rfind(|own| own.whole.contains(&line))
+    }
+
     /// The statements that continue the `if` on this line with `else if`, in order.
     pub fn else_ifs(&self, line: u32) -> Vec<&Statement> {
         let next = |line: &u32| {

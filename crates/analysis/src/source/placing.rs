@@ -6,8 +6,9 @@
 use std::collections::HashSet;
 
 use profile::{Construct, Kernel, Position};
+use sass::Opcode;
 
-use super::{Sources, Statement, library};
+use super::{Sources, Statement, library, unrolling};
 use crate::Fate;
 use crate::code::{Code, Role, Site, Use};
 
@@ -35,6 +36,7 @@ pub fn place_sites(sources: &Sources, kernel: &Kernel, code: &Code, sites: &[Sit
     let mut places: Vec<_> = sites.iter().map(|site| placer.place(site)).collect();
     library::mark_inlined_routines(sources, kernel, code, sites, &mut places);
     placer.spread_over_else_ifs(sites, &mut places);
+    unrolling::reclaim_guards(sources, code, sites, &mut places);
     places
 }
 
@@ -45,7 +47,7 @@ impl Place {
     }
 
     /// The same place, as the test of a statement in `file`.
-    fn as_test_of(&self, statement: &Statement, file: usize) -> Place {
+    pub(super) fn as_test_of(&self, statement: &Statement, file: usize) -> Place {
         Place {
             position: Some(Position { file, line: statement.line() }),
             construct: Some(statement.construct),
@@ -77,6 +79,9 @@ impl Placer<'_> {
         if is_statement && !borrowed && !is_hoisted {
             return own;
         }
+        if let Some(place) = self.by_variable(site, &own).filter(|_| !is_statement) {
+            return place;
+        }
         // The instructions of a division or a header are scattered among the user's.
         let is_plain = own.inside.is_none() && !library::may_hide_tests(self.sources, &own.chain);
         let others = self.witnesses(site, anchor, borrowed || is_plain);
@@ -88,15 +93,14 @@ impl Placer<'_> {
         written.into_iter().next().or_else(|| self.by_enclosure(site, &own)).unwrap_or(own)
     }
 
-    /// A comparison that absorbed an `&&` or `||` has no line, so it shows the one before it.
+    /// A comparison that the compiler made up has no line, so it shows the one before it. Such are
+    /// those that absorbed an `&&` or `||`, and those that carry a line past the place where it ended.
     fn borrows_its_line(&self, at: usize) -> bool {
-        let instructions = &self.kernel.instructions;
-        let own = &self.code.instructions[at];
-        !own.read_predicates().is_empty()
-            && !own.has_modifier("EX")
-            && at
-                .checked_sub(1)
-                .is_some_and(|own| instructions[own].source == instructions[at].source)
+        let Some(before) = at.checked_sub(1) else { return false };
+        let (own, stored) = (&self.code.instructions[at], &self.kernel.instructions);
+        let absorbs = !own.read_predicates().is_empty() && !own.has_modifier("EX");
+        let follows_a_join = self.code.instructions[before].opcode == Opcode::BSYNC;
+        (absorbs || follows_a_join) && stored[before].source == stored[at].source
     }
 
     /// The other instructions that may carry a site's line, the most trustworthy first.
@@ -130,7 +134,12 @@ impl Placer<'_> {
         let role = site.role(self.code);
         let mut statements = place.chain.iter().enumerate();
         let found = statements.find_map(|(depth, &position)| {
-            Some((depth, position, self.sources.statement_at(position, role)?))
+            let statement = self.sources.statement_at(position, role)?;
+            // What is inlined on the line of a loop is mostly its body.
+            let is_body = depth > 0 && statement.construct == Construct::Loop;
+            let has_no_test = statement.constant && role != Role::EndsLoop;
+            (!(has_no_test || is_body && role == Role::Chooses))
+                .then_some((depth, position, statement))
         });
         let Some((depth, position, statement)) = found else { return place };
         // A function that returns a comparison is part of its caller's test.
@@ -145,6 +154,19 @@ impl Placer<'_> {
         } else {
             place
         }
+    }
+
+    /// A comparison that was kept in a variable belongs to the statement that tests the variable.
+    fn by_variable(&self, site: &Site, own: &Place) -> Option<Place> {
+        let Position { file, line } = own.position?;
+        let statements = self.sources.outline(file)?.statements.iter();
+        let mut testing = statements.filter(|own| own.tests_variable_of == Some(line));
+        let first = site.uses.iter().min_by_key(|own| own.fate)?;
+        let chain = &self.kernel.instructions[first.instruction].source;
+        let statement = testing.find(|statement| {
+            chain.iter().any(|own| own.file == file && statement.whole.contains(&own.line))
+        })?;
+        Some(own.as_test_of(statement, file))
     }
 
     /// A test on a line that could not have asked for one belongs to the statement around what it

@@ -76,12 +76,16 @@ impl Report<'_> {
             let (summary, line) = (&summaries[kernel], &summaries[kernel].lines[line]);
             let place = format!("{rank}. {}", self.place_of(summary, line));
             let name = &self.short_names[summary.kernel];
-            let splits = text::splits(line).map(|own| format!(" and split {own} times"));
+            let times = if line.evaluated == Some(1) { "time" } else { "times" };
+            let splits = text::splits(line).map(|own| format!(" and split {own} {times}"));
+            // Lines are ranked by their share of all slots.
+            let of_all = format!(" ({} of all)", share(line.wasted, slots));
             screen.blank()?;
             screen.clipped(2, &[(BOLD, &place), (PLAIN, self.text_of(summary, line))])?;
             let facts = format!(
-                "idles {} of the slots in {name}; {}{}",
+                "idles {} of the slots in {name}{}; {}{}",
                 share(line.wasted, summary.totals.slots()),
+                if summaries.len() > 1 { &of_all } else { "" },
                 text::became(summary, line),
                 splits.unwrap_or_default(),
             );

@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(value_hint = ValueHint::CommandWithArguments)]
     words: Vec<OsString>,
 
-    /// Where the counts come from
+    /// Where the counts come from: the simulator, or this machine's GPU through Nsight Compute
     #[arg(long, value_enum, default_value_t = Device::Sim)]
     device: Device,
 
@@ -54,9 +54,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Device {
-    /// The simulator, on this CPU
     Sim,
-    /// This machine's GPU, through Nsight Compute
     Gpu,
 }
 
