@@ -31,7 +31,7 @@ pub(crate) use video::Integer;
 use crate::decode::{Decoded, Decoder, Refusal};
 
 pub(crate) fn decode(d: &mut Decoder) -> Decoded {
-    handler(d.opcode()).ok_or_else(|| Refusal("the opcode".into()))?(d)
+    handler(d.opcode()).ok_or_else(|| Refusal::of_opcode(d.instruction))?(d)
 }
 
 fn handler(opcode: Opcode) -> Option<fn(&mut Decoder) -> Decoded> {

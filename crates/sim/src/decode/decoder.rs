@@ -12,6 +12,13 @@ use crate::state::State;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Refusal(pub String);
 
+impl Refusal {
+    pub fn of_opcode(instruction: &Instruction) -> Refusal {
+        let name = instruction.mnemonic().split('.').next().unwrap_or_default();
+        Refusal(format!("the opcode {name}"))
+    }
+}
+
 pub(crate) type Decoded<T = ()> = Result<T, Refusal>;
 
 pub(crate) struct Decoder<'a, 'b> {

@@ -77,9 +77,12 @@ impl Warp {
                 Group { run: resume, lanes: active & !on }
             }
             Control::EndCollective => {
+                // The lanes whose own copy of the body this was go on first.
                 let resume = self.lanes.resume;
-                self.lanes.scatter(&resume, active);
-                stay(0)
+                let own = by_value(&resume, active).find(|&(run, _)| run == next);
+                let own = own.map_or(0, |(_, lanes)| lanes);
+                self.lanes.scatter(&resume, active & !own);
+                stay(own)
             }
             Control::Barrier(barrier) => {
                 if on != 0 {

@@ -169,7 +169,7 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
             d.source::<u32>()?;
             unconditional(Control::Yield { sleeps: true })
         }
-        _ => Err(Refusal("the opcode".into())),
+        _ => Err(Refusal::of_opcode(d.instruction)),
     }
 }
 

@@ -111,7 +111,7 @@ fn lower(instruction: &Instruction) -> Decoded<Vec<Instruction>> {
         MOV | SEL | S2R | NOP | ISETP | IMNMX | FLO | I2F | F2F | MUFU | FADD | FMUL | FFMA
         | FMNMX | FSETP | FSET | DADD | DMUL | DFMA | DSETP | LD | ST | LDS | STS | LDL | STL
         | LDC => Ok(vec![own]),
-        _ => Err(Refusal("the opcode in this form on sm_21".into())),
+        _ => Err(Refusal(format!("the opcode {} on sm_21", own.mnemonic()))),
     })
 }
 

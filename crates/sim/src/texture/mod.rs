@@ -36,7 +36,7 @@ fn object(d: &mut Decoder) -> Decoded<Word> {
         }));
     }
     let handle = d.source()?;
-    if d.arch() == sass::Arch::HOPPER {
+    if d.arch() == sass::Arch::HOPPER || d.opcode() == Opcode::TXQ {
         d.operand(|index| index.integer().filter(|&index| index == 0))?;
     }
     Ok(handle)
