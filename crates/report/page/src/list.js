@@ -1,6 +1,8 @@
 // A list box of any length: only the rows in sight exist.
 
 const SPARE_ROWS = 10;
+/** A row that was chosen from elsewhere is shown with so many on either side. */
+const CONTEXT_ROWS = 3;
 
 class List {
   /**
@@ -62,7 +64,8 @@ class List {
   mark(index, where = "centre") {
     this.chosen = index;
     const [top, height] = [index * this.rowHeight, this.box.clientHeight];
-    const nearest = clamp(this.box.scrollTop, top + this.rowHeight - height, top);
+    const margin = where === "centre" ? Math.min(CONTEXT_ROWS * this.rowHeight, height / 3) : 0;
+    const nearest = clamp(this.box.scrollTop, top + this.rowHeight - height + margin, top - margin);
     if (index >= 0 && nearest !== this.box.scrollTop) {
       this.box.scrollTop = where === "nearest" ? nearest : top - height / 2;
     }

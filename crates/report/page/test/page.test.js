@@ -3,19 +3,19 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, join } from "node:path";
 import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const ROOT = resolve(import.meta.dirname, "../../../..");
+const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
 const LANESCOPE = process.env.LANESCOPE ?? join(ROOT, "target/debug/lanescope");
 /** Pages and screenshots stay here, to be looked at. */
 const FOLDER = join(ROOT, "target/tmp/pages");
 mkdirSync(FOLDER, { recursive: true });
 
 const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
+  .flatMap((folder) => ["chromium", "google-chrome"].map((name) => join(folder, name)))
   .find(existsSync);
 assert.ok(executablePath, "these tests need chromium on PATH");
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
