@@ -50,6 +50,9 @@ pub(super) struct Convergence {
     pub parked: Vec<Parked>,
     /// Where each lane goes after `ENDCOLLECTIVE`.
     pub resume: Lanes,
+    /// The ready lanes that a branch left waiting, and those of them that took it.
+    branched: Mask,
+    jumped: Mask,
     joining: Vec<Joining>,
     /// Oldest first. The first `woken` have had their wait, and count as ready.
     yielded: Vec<Group>,
@@ -86,15 +89,56 @@ impl Convergence {
     pub fn split(&mut self, through: Group, jumped: Group) -> Group {
         let jumps_first = jumped.lanes.count_ones() < through.lanes.count_ones();
         let (first, second) = if jumps_first { (jumped, through) } else { (through, jumped) };
+        self.merge_newest();
         self.ready.push(second);
+        self.branched |= second.lanes;
+        self.jumped = self.jumped & !second.lanes | if jumps_first { 0 } else { second.lanes };
         first
     }
 
-    /// Makes the lanes ready by the run that each goes to, the lowest lane's to come up first.
-    pub fn scatter(&mut self, runs: &Lanes, lanes: Mask) {
-        let before = self.ready.len();
-        for (run, lanes) in by_value(runs, lanes) {
-            self.ready.insert(before, Group { run, lanes });
+    /// The group whose turn it is.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<Group> {
+        self.ready.pop().inspect(|group| self.branched &= !group.lanes)
+    }
+
+    /// A GPU remembers the lanes of its newest waiting group only. It finds an older group's by their
+    /// address, which takes in all that branched there in the same way.
+    #[inline(always)]
+    fn merge_newest(&mut self) {
+        if let [older @ .., newest] = &self.ready[..]
+            && older.iter().any(|group| group.run == newest.run)
+        {
+            self.merge_newest_with_twins();
+        }
+    }
+
+    #[cold]
+    fn merge_newest_with_twins(&mut self) {
+        let Some(mut newest) = self.ready.pop() else { return };
+        let way = |group: &Group| {
+            (group.lanes & self.branched != 0)
+                .then_some((group.run, group.lanes & self.jumped != 0))
+        };
+        if let own @ Some(_) = way(&newest) {
+            self.ready
+                .extract_if(.., |group| way(group) == own)
+                .for_each(|twin| newest.lanes |= twin.lanes);
+        }
+        self.ready.push(newest);
+    }
+
+    /// Makes the lanes ready by the run that each goes to. Those that go where the lowest does part
+    /// from the rest, which part again in the same way. The smaller side is first each time.
+    pub fn scatter(&mut self, runs: &Lanes, mut rest: Mask) {
+        if by_value(runs, rest).nth(1).is_some() {
+            self.merge_newest();
+        }
+        let mut after_the_rest = self.ready.len();
+        for (run, lanes) in by_value(runs, rest) {
+            rest &= !lanes;
+            self.ready.insert(after_the_rest, Group { run, lanes });
+            after_the_rest += usize::from(rest.count_ones() < lanes.count_ones());
         }
     }
 
@@ -171,8 +215,20 @@ impl Convergence {
         (joins[usize::from(barrier)], self.yields) = (0, 0);
     }
 
-    /// `BREAK`: the barrier no longer waits for these lanes.
-    pub fn excuse(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) {
+    /// `BREAK`. Returns who goes on: the group, or those that it has freed if they are fewer.
+    pub fn leave(&mut self, joins: &mut Joins, barrier: u8, group: Group, leaving: Mask) -> Group {
+        let before = self.ready.len();
+        self.excuse(joins, barrier, leaving);
+        match self.ready[before..].last_mut() {
+            Some(freed) if freed.lanes.count_ones() < group.lanes.count_ones() => {
+                std::mem::replace(freed, group)
+            }
+            _ => group,
+        }
+    }
+
+    /// The barrier no longer waits for these lanes.
+    fn excuse(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) {
         joins[usize::from(barrier)] &= !lanes;
         if self.is_complete(joins, barrier) {
             self.open(joins, barrier, joins[usize::from(barrier)]);

@@ -58,8 +58,7 @@ impl Warp {
             }
             Control::Break { barrier, condition } => {
                 let leaving = on & condition.mask(state);
-                self.lanes.excuse(&mut state.joins, barrier, leaving);
-                stay(active)
+                self.lanes.leave(&mut state.joins, barrier, stay(active), leaving)
             }
             Control::SyncWarp { mask, exclusive } => {
                 let before = self.lanes.ready.len();

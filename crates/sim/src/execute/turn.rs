@@ -34,8 +34,7 @@ impl<O: Observer> Job for Turn<'_, O> {
         (warp.barrier, warp.state.polls.fruitless) = (None, 0);
         let mut next = None;
         let pause = 'turn: loop {
-            let Some(Group { run: mut at, lanes: active }) =
-                next.or_else(|| warp.lanes.ready.pop())
+            let Some(Group { run: mut at, lanes: active }) = next.or_else(|| warp.lanes.next())
             else {
                 match warp.when_none_is_ready() {
                     Some(pause) => break pause,

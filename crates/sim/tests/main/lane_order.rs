@@ -74,19 +74,42 @@ fn lanes_do_not_rejoin_by_passing_the_same_address() {
     assert_eq!(order(body), "end:3 end:fc");
 }
 
-/// Lanes 3 to 7 leave the loop first, then 1 and 2. Both outnumber those that stay.
-#[test]
-fn groups_that_wait_at_one_instruction_take_their_turns_apart() {
-    let body = "MOV R1, 0x3;
+/// Halves the lanes that stay in a loop until one is left, so those that leave are always more.
+fn leaving_a_loop(threads: u32) -> String {
+    let body = format!(
+        "MOV R1, {threads:#x};
         BSSY B0, `(.L_end);
         .L_again:
+        SHF.R.U32.HI R1, RZ, 0x1, R1;
         ISETP.LT.AND P0, PT, R0, R1, PT;
-        IADD3 R1, R1, -0x2, RZ;
         @P0 BRA `(.L_again);
         .L_end:
         BSYNC B0; join
-        EXIT; end";
-    assert_eq!(order(body), "join:1 join:6 join:f8 end:ff");
+        EXIT;"
+    );
+    run(&body, threads).0
+}
+
+#[test]
+fn groups_that_wait_at_one_address_merge_unless_one_is_the_newest() {
+    assert_eq!(leaving_a_loop(7), "join:1 join:6 join:78");
+    assert_eq!(leaving_a_loop(15), "join:1 join:6 join:7ff8");
+    assert_eq!(leaving_a_loop(31), "join:1 join:6 join:7ffffff8");
+}
+
+#[test]
+fn an_indirect_jump_parts_the_lowest_lanes_side_from_the_rest() {
+    let body = "IMNMX R2, R0, 0x5, PT;
+        IMNMX R2, R2, 0x4, !PT;
+        ISETP.EQ.AND P0, PT, R0, 0x7, PT;
+        @P0 MOV R2, 0x6;
+        LEA R2, R2, -0x40, 0x4;
+        MOV R3, RZ;
+        BRX R2 0x0;
+        EXIT; a
+        EXIT; b
+        EXIT; c";
+    assert_eq!(order(body), "c:80 b:60 a:1f");
 }
 
 #[test]
