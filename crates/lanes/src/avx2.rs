@@ -97,6 +97,42 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn join(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
+        let (low, high) = (quarters(low), quarters(high));
+        let mut pairs = [[low[0]; 2]; 4];
+        // SAFETY: `self` proves the features, and both types are 256 bytes of plain integers.
+        unsafe {
+            for quarter in 0..4 {
+                // Unpacking works within 128-bit halves, so the middle lanes change places first.
+                let low = _mm256_permute4x64_epi64::<0xd8>(low[quarter]);
+                let high = _mm256_permute4x64_epi64::<0xd8>(high[quarter]);
+                pairs[quarter] =
+                    [_mm256_unpacklo_epi32(low, high), _mm256_unpackhi_epi32(low, high)];
+            }
+            transmute(pairs)
+        }
+    }
+
+    #[inline(always)]
+    fn split(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
+        let (mut low, mut high) = (quarters(&Lanes::splat(0)), quarters(&Lanes::splat(0)));
+        // SAFETY: as for `join`.
+        unsafe {
+            let pairs = transmute::<Lanes<u64>, [[__m256; 2]; 4]>(*pairs);
+            for quarter in 0..4 {
+                let [a, b] = pairs[quarter];
+                low[quarter] = _mm256_permute4x64_epi64::<0xd8>(_mm256_castps_si256(
+                    _mm256_shuffle_ps::<0x88>(a, b),
+                ));
+                high[quarter] = _mm256_permute4x64_epi64::<0xd8>(_mm256_castps_si256(
+                    _mm256_shuffle_ps::<0xdd>(a, b),
+                ));
+            }
+        }
+        [whole(low), whole(high)]
+    }
+
+    #[inline(always)]
     fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {
         let (mut low, mut high) = (quarters(a), quarters(b));
         for quarter in 0..4 {

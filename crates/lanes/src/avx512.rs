@@ -128,6 +128,34 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn join(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
+        let ([a, b], [c, d]) = (halves(low), halves(high));
+        let [first, second] = halves(&Lanes::from_fn(|word| (word / 2 + word % 2 * 16) as u32));
+        // SAFETY: `self` proves the features, and both types are 256 bytes of plain integers.
+        unsafe {
+            transmute([
+                _mm512_permutex2var_epi32(a, first, c),
+                _mm512_permutex2var_epi32(a, second, c),
+                _mm512_permutex2var_epi32(b, first, d),
+                _mm512_permutex2var_epi32(b, second, d),
+            ])
+        }
+    }
+
+    #[inline(always)]
+    fn split(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
+        let [even, odd] = halves(&Lanes::from_fn(|word| (word % 16 * 2 + word / 16) as u32));
+        // SAFETY: as for `join`.
+        unsafe {
+            let [a, b, c, d] = transmute::<Lanes<u64>, [__m512i; 4]>(*pairs);
+            [
+                whole(_mm512_permutex2var_epi32(a, even, b), _mm512_permutex2var_epi32(c, even, d)),
+                whole(_mm512_permutex2var_epi32(a, odd, b), _mm512_permutex2var_epi32(c, odd, d)),
+            ]
+        }
+    }
+
+    #[inline(always)]
     fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {
         let (mut low, mut high) = (halves(a), halves(b));
         for half in 0..2 {

@@ -78,6 +78,21 @@ pub trait Simd: Copy + 'static {
         Lanes::from_fn(|lane| table[indices[lane] as usize % WIDTH])
     }
 
+    /// Each lane's two words as one number.
+    #[inline(always)]
+    fn join(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
+        Lanes::from_fn(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))
+    }
+
+    /// Undoes [`Simd::join`].
+    #[inline(always)]
+    fn split(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
+        [
+            Lanes::from_fn(|lane| pairs[lane] as u32),
+            Lanes::from_fn(|lane| (pairs[lane] >> 32) as u32),
+        ]
+    }
+
     /// The low and the high words of each lane's product.
     #[inline(always)]
     fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {

@@ -61,6 +61,8 @@ impl Case {
             |whole: Lanes<u64>| [0, 32].map(|by| Lanes::from_fn(|lane| (whole[lane] >> by) as u32));
         let unsigned = Lanes::from_fn(|lane| u64::from(a[lane]) * u64::from(b[lane]));
         let signed = Lanes::from_fn(|lane| (a[lane] as i32 as i64 * b[lane] as i32 as i64) as u64);
+        assert_eq!(simd.split(&signed), words(signed));
+        assert_eq!(simd.join(&words(signed)[0], &words(signed)[1]), signed);
         assert_eq!(simd.multiply_wide::<false>(&a, &b), words(unsigned));
         assert_eq!(simd.multiply_wide::<true>(&a, &b), words(signed));
     }

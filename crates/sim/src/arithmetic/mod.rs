@@ -17,7 +17,7 @@ mod moves;
 mod multiply;
 mod pack;
 mod shift;
-mod single;
+pub(crate) mod single;
 mod special;
 mod steps;
 mod video;

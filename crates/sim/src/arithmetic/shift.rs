@@ -27,14 +27,11 @@ pub(super) fn shf(d: &mut Decoder) -> Decoded {
 }
 
 impl Shift {
-    #[inline(always)]
-    fn amount(self, by: u32) -> u32 {
-        if self.wrap { by & (self.limit - 1) } else { by.min(self.limit) }
-    }
-
     pub fn apply(self, d: &mut Decoder, to: Word, pair: Pair, by: Word) {
+        let (kept, limit) = (if self.wrap { self.limit - 1 } else { !0 }, self.limit);
+        let amount = move |by: u32| (by & kept).min(limit);
         let base = if self.high_word { 32 } else { 0 };
-        if let Some(by) = d.known(by).map(|by| self.amount(by) as i32) {
+        if let Some(by) = d.known(by).map(|by| amount(by) as i32) {
             return window(
                 d,
                 to,
@@ -45,21 +42,23 @@ impl Shift {
         }
         match (self.right, self.high_word, self.signed) {
             (false, false, _) => {
-                d.map(to, (pair.low(), by), move |(a, by)| a.unbounded_shl(self.amount(by)))
+                d.map(to, (pair.low(), by), move |(a, by)| a.unbounded_shl(amount(by)))
             }
             (true, true, false) => {
-                d.map(to, (pair.high(), by), move |(a, by)| a.unbounded_shr(self.amount(by)))
+                d.map(to, (pair.high(), by), move |(a, by)| a.unbounded_shr(amount(by)))
             }
-            (true, true, true) => d.map(to, (pair.high(), by), move |(a, by)| {
-                (a as i32 >> self.amount(by).min(31)) as u32
-            }),
-            (false, true, _) => d.map(to, (pair, by), move |(a, by)| {
-                (a.unbounded_shl(self.amount(by)) >> 32) as u32
-            }),
-            (true, false, _) => d.map(to, (pair, by), move |(a, by)| {
-                let fill = if self.signed { (a as i64 >> 63) as u64 } else { 0 };
-                ((a ^ fill).unbounded_shr(self.amount(by)) ^ fill) as u32
-            }),
+            (true, true, true) => {
+                d.map(to, (pair.high(), by), move |(a, by)| (a as i32 >> amount(by).min(31)) as u32)
+            }
+            (false, true, _) => {
+                d.map(to, (pair, by), move |(a, by)| (a.unbounded_shl(amount(by)) >> 32) as u32)
+            }
+            (true, false, false) => {
+                d.map(to, (pair, by), move |(a, by)| a.unbounded_shr(amount(by)) as u32)
+            }
+            (true, false, true) => {
+                d.map(to, (pair, by), move |(a, by)| (a as i64).unbounded_shr(amount(by)) as u32)
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ const F32: Format = Format::F32;
 
 /// Every NaN that the GPU computes has the same bits.
 #[inline(always)]
-pub(super) fn result(real: f32) -> u32 {
+pub(crate) fn result(real: f32) -> u32 {
     if real.is_nan() { F32.nan() } else { real.to_bits() }
 }
 
@@ -80,7 +80,7 @@ impl Output for Computed {
 }
 
 #[inline(always)]
-pub(super) fn flush(real: f32) -> f32 {
+pub(crate) fn flush(real: f32) -> f32 {
     f32::from_bits(F32.flush(real.to_bits()))
 }
 

@@ -244,7 +244,7 @@ impl<T: Narrow> Output for Word<T> {
 
 impl<T: Wide> Input for Pair<T> {
     type Value = T;
-    type Vectors = [Lanes; 2];
+    type Vectors = Lanes<u64>;
     const SLOTS: usize = 2;
 
     fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
@@ -253,13 +253,13 @@ impl<T: Wide> Input for Pair<T> {
     }
 
     #[inline(always)]
-    fn load(self, _: impl Simd, state: &State, relay: &mut Relay) -> [Lanes; 2] {
-        [relay.operand(&state.file[self.0]), relay.operand(&state.file[self.1])]
+    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Lanes<u64> {
+        simd.join(&relay.operand(&state.file[self.0]), &relay.operand(&state.file[self.1]))
     }
 
     #[inline(always)]
-    fn pick([low, high]: &[Lanes; 2], lane: usize) -> T {
-        T::from_bits(u64::from(high[lane]) << 32 | u64::from(low[lane]))
+    fn pick(vectors: &Lanes<u64>, lane: usize) -> T {
+        T::from_bits(vectors[lane])
     }
 
     #[inline(always)]
@@ -271,12 +271,11 @@ impl<T: Wide> Input for Pair<T> {
 }
 
 impl<T: Wide> Output for Pair<T> {
-    const EMPTY: [Lanes; 2] = [ZEROS; 2];
+    const EMPTY: Lanes<u64> = Lanes([0; lanes::WIDTH]);
 
     #[inline(always)]
-    fn put([low, high]: &mut [Lanes; 2], lane: usize, value: T) {
-        low[lane] = value.to_bits() as u32;
-        high[lane] = (value.to_bits() >> 32) as u32;
+    fn put(vectors: &mut Lanes<u64>, lane: usize, value: T) {
+        vectors[lane] = value.to_bits();
     }
 
     #[inline(always)]
@@ -286,10 +285,9 @@ impl<T: Wide> Output for Pair<T> {
         state: &mut State,
         relay: &mut Relay,
         sink: &mut Sink,
-        [low, high]: &[Lanes; 2],
+        vectors: &Lanes<u64>,
     ) {
-        self.low().store(simd, state, relay, sink, low);
-        self.high().store(simd, state, relay, sink, high);
+        [self.low(), self.high()].store(simd, state, relay, sink, &simd.split(vectors));
     }
 
     #[inline(always)]

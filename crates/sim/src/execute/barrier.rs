@@ -27,6 +27,7 @@ pub(super) struct BlockBarrier {
 }
 
 impl BlockBarrier {
+    #[inline]
     pub fn arrive(&mut self, warp: u32, arrival: Arrival) {
         self.arrived_warps += 1;
         self.waiting |= u32::from(arrival.waits) << warp;
@@ -35,13 +36,16 @@ impl BlockBarrier {
         self.votes = [0, 1].map(|side| self.votes[side] + arrival.votes[side]);
     }
 
-    pub fn expected_warps(&self, live_warps: u32) -> u32 {
-        if self.threads == 0 { live_warps } else { self.threads.div_ceil(32) }
+    /// `live` has a bit for each warp that has not ended.
+    #[inline]
+    pub fn expected_warps(&self, live: u32) -> u32 {
+        if self.threads == 0 { live.count_ones() } else { self.threads.div_ceil(32) }
     }
 
     /// If all have arrived, empties it and returns the warps to wake, with any reduction's result.
-    pub fn open(&mut self, live_warps: u32) -> Option<(u32, Option<u32>)> {
-        if self.arrived_warps == 0 || self.arrived_warps < self.expected_warps(live_warps) {
+    #[inline]
+    pub fn open(&mut self, live: u32) -> Option<(u32, Option<u32>)> {
+        if self.arrived_warps == 0 || self.arrived_warps < self.expected_warps(live) {
             return None;
         }
         let BlockBarrier { waiting, reduction, votes: [yes, no], .. } = std::mem::take(self);

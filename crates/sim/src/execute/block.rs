@@ -93,10 +93,11 @@ impl<O: Observer> Block<O> {
     ) -> Result<Round, Box<Fault>> {
         let (mut advanced, mut is_first) = (false, true);
         for number in lanes_of(self.runnable) {
-            let (mut warp, mut watch) = match self.warps[number].take() {
-                Some(started) => started,
-                None => self.start_warp(grid, &mut tally.observer, number as u32),
-            };
+            if self.warps[number].is_none() {
+                self.warps[number] =
+                    Some(self.start_warp(grid, &mut tally.observer, number as u32));
+            }
+            let (warp, watch) = self.warps[number].as_mut().expect("it has started");
             // The first warp's turns grow, so that an endless loop soon meets its limit.
             let steps =
                 if std::mem::take(&mut is_first) { warp.steps.max(TURN_STEPS) } else { TURN_STEPS };
@@ -106,19 +107,20 @@ impl<O: Observer> Block<O> {
                 block: self.coordinates,
                 steps,
                 patient,
-                warp: &mut warp,
+                warp,
                 observer: &mut tally.observer,
-                watch: &mut watch,
+                watch,
             };
             let pause = grid.program.path.run(turn);
             tally.steps += warp.steps - before;
             tally.depends_on_timing |= warp.state.polls.timed;
             if !warp.state.warnings.is_empty() {
-                self.keep_warnings(grid, tally, &mut warp);
+                keep_warnings(grid, self.coordinates, tally, warp);
             }
             advanced |= !matches!(pause, Pause::Polling);
             match pause {
                 Pause::Ended => {
+                    let (warp, watch) = self.warps[number].take().expect("it has just run");
                     tally.observer.finish_warp(watch);
                     self.spare.push(warp);
                     self.live &= !(1 << number);
@@ -126,20 +128,16 @@ impl<O: Observer> Block<O> {
                     if self.runnable != self.live {
                         (0..BARRIERS).for_each(|id| self.open(id));
                     }
-                    continue;
                 }
                 Pause::Faulted => {
                     let trap =
                         warp.state.trap.take().expect("a step that stops a warp leaves a trap");
-                    return Err(self
-                        .place(grid, number as u32, warp.state.instruction, trap)
-                        .into());
+                    let instruction = warp.state.instruction;
+                    return Err(
+                        place(grid, self.coordinates, warp.number, instruction, trap).into()
+                    );
                 }
                 Pause::Polling if !tally.hopeless => warp.steps = before,
-                _ => {}
-            }
-            self.warps[number] = Some((warp, watch));
-            match pause {
                 Pause::Barrier(arrival) => {
                     self.runnable &= !(u32::from(arrival.waits) << number);
                     self.barriers[arrival.id as usize].arrive(number as u32, arrival);
@@ -175,7 +173,7 @@ impl<O: Observer> Block<O> {
     }
 
     fn open(&mut self, id: usize) {
-        let Some((woken, result)) = self.barriers[id].open(self.live.count_ones()) else { return };
+        let Some((woken, result)) = self.barriers[id].open(self.live) else { return };
         self.runnable |= woken;
         if let Some(result) = result {
             for number in lanes_of(woken) {
@@ -186,40 +184,13 @@ impl<O: Observer> Block<O> {
         }
     }
 
-    fn keep_warnings(&self, grid: &Grid, tally: &mut Tally<O>, warp: &mut Warp) {
-        for (instruction, trap) in warp.state.warnings.drain(..) {
-            if tally.warnings.iter().all(|known| known.instruction != instruction as usize) {
-                tally.warnings.push(self.place(grid, warp.number, instruction, trap));
-            }
-        }
-    }
-
-    fn place(
-        &self,
-        grid: &Grid,
-        warp: u32,
-        instruction: u32,
-        Trap { mut kind, lanes }: Trap,
-    ) -> Fault {
-        let instruction = instruction as usize;
-        if let FaultKind::Unsupported(reason) = &mut kind {
-            reason.extend(
-                grid.program
-                    .refusals()
-                    .filter(|&(at, _)| at == instruction)
-                    .map(|(_, reason)| reason),
-            );
-        }
-        Fault { kind, instruction, block: self.coordinates, warp, lanes }
-    }
-
     fn deadlock(&self, grid: &Grid) -> Fault {
         let at_barrier = |id: u32| {
             let barrier = &self.barriers[id as usize];
             Wait::Barrier {
                 id,
                 arrived: 32 * barrier.arrived_warps,
-                expected: 32 * barrier.expected_warps(self.live.count_ones()),
+                expected: 32 * barrier.expected_warps(self.live),
             }
         };
         let waiters: Vec<_> = self
@@ -238,4 +209,28 @@ impl<O: Observer> Block<O> {
             lanes,
         }
     }
+}
+
+fn keep_warnings<O>(grid: &Grid, block: Dim3, tally: &mut Tally<O>, warp: &mut Warp) {
+    for (instruction, trap) in warp.state.warnings.drain(..) {
+        if tally.warnings.iter().all(|known| known.instruction != instruction as usize) {
+            tally.warnings.push(place(grid, block, warp.number, instruction, trap));
+        }
+    }
+}
+
+fn place(
+    grid: &Grid,
+    block: Dim3,
+    warp: u32,
+    instruction: u32,
+    Trap { mut kind, lanes }: Trap,
+) -> Fault {
+    let instruction = instruction as usize;
+    if let FaultKind::Unsupported(reason) = &mut kind {
+        reason.extend(
+            grid.program.refusals().filter(|&(at, _)| at == instruction).map(|(_, reason)| reason),
+        );
+    }
+    Fault { kind, instruction, block, warp, lanes }
 }

@@ -77,6 +77,7 @@ impl Warp {
     }
 
     /// How many fruitless polls end its next turn.
+    #[inline]
     pub fn polls_allowed(&self) -> u32 {
         POLLS_IN_A_TURN.end.min(POLLS_IN_A_TURN.start << self.polling_turns.min(16))
     }

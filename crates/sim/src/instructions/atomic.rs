@@ -1,15 +1,16 @@
 //! Atomic operations and reductions in memory.
 
 use half::{bf16, f16};
-use lanes::Mask;
+use lanes::{ALL, Mask, Simd, Step, lanes_of};
 use sass::Opcode::*;
 
 use super::code::Looping;
 use super::load_store::{self, CACHE_HINTS, SCOPES};
 use super::polls;
+use crate::arithmetic::single;
 use crate::arithmetic::with_nan;
 use crate::decode::{Decoded, Decoder, Flag, Input, Refusal, Word};
-use crate::memory::{Site, Width};
+use crate::memory::{Places, Site, Width};
 use crate::state::State;
 use crate::{AccessKind, Space};
 
@@ -110,7 +111,7 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     let site = Site::new(d, address, width);
     let atomic =
         Atomic { site, operation, number, operand, replacement, result, supported, one_per_bank };
-    d.warp_wide(move |state, on| atomic.run(state, on));
+    d.push(atomic);
     if !d.is_discarded(result[0]) && looping > Looping::Not && operation != CompareAndStore {
         polls::watch(d, site, result[0]);
     }
@@ -122,8 +123,77 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     Ok(())
 }
 
+impl Step<State> for Atomic {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
+        let on = self.site.lanes_on(state);
+        if on == 0 {
+            return true;
+        }
+        let is_quick =
+            self.site.width.bytes <= 8 && self.operation != CompareAndStore && !self.one_per_bank;
+        match if is_quick { self.site.places(simd, state, on) } else { None } {
+            Some(places) if self.exists_in(places.space) => {
+                self.run_together(state, on, &places);
+                true
+            }
+            _ => {
+                let outcome = self.run_singly(state, on);
+                state.settle(outcome)
+            }
+        }
+    }
+}
+
 impl Atomic {
-    fn run(&self, state: &mut State, on: Mask) -> Result<(), crate::fault::Trap> {
+    #[inline(never)]
+    fn run_together(&self, state: &mut State, on: Mask, places: &Places) {
+        let whole = |old: u64, operand: u64, replacement: u64| {
+            self.apply(old.into(), operand.into(), replacement.into()) as u64
+        };
+        match (self.operation, self.number, self.site.width.bytes) {
+            (Add, Unsigned | Signed, 4) => {
+                self.update::<1>(state, on, places, |old, by, _| old + by)
+            }
+            (Count, _, 4) => self.update::<1>(state, on, places, |old, _, _| old + 1),
+            (Add, F32, 4) => self.update::<1>(state, on, places, |old, by, _| {
+                single::result(single::flush(
+                    single::flush(f32::from_bits(old as u32))
+                        + single::flush(f32::from_bits(by as u32)),
+                ))
+                .into()
+            }),
+            (.., 4) => self.update::<1>(state, on, places, whole),
+            _ => self.update::<2>(state, on, places, whole),
+        }
+        state.masks.write(self.supported.slot, on, ALL);
+    }
+
+    #[inline(always)]
+    fn update<const WORDS: usize>(
+        &self,
+        state: &mut State,
+        on: Mask,
+        places: &Places,
+        change: impl Fn(u64, u64, u64) -> u64,
+    ) {
+        for lane in lanes_of(on) {
+            let value = |words: &[Word; 4]| {
+                words[..WORDS]
+                    .iter()
+                    .rfold(0, |high, word| high << 32 | u64::from(word.get(state, lane)))
+            };
+            let (operand, replacement) = (value(&self.operand), value(&self.replacement));
+            let old =
+                places.of(lane).update_narrow::<WORDS>(|old| change(old, operand, replacement));
+            for word in 0..WORDS {
+                state.file[self.result[word].0][lane] = (old >> (32 * word)) as u32;
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_singly(&self, state: &mut State, on: Mask) -> Result<(), crate::fault::Trap> {
         let mut banks_tried = 0u64;
         let words = self.site.width.words();
         self.site.each_lane(state, on, AccessKind::Atomic, |state, lane, place| {

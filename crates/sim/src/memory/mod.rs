@@ -7,6 +7,7 @@ mod spaces;
 mod table;
 mod transfer;
 
+pub(crate) use atomic::Places;
 pub use constant::parameter_base;
 pub(crate) use constant::{ConstantBanks, block_shared_bytes, is_known_in_bank_0};
 pub(crate) use site::{Address, Route, Site, Width};

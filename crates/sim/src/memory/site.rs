@@ -81,7 +81,8 @@ impl Width {
     #[inline(always)]
     pub fn extend(self, word: u32) -> u32 {
         let spare = 32 - 8 * u32::from(self.bytes.min(4));
-        if self.signed { ((word << spare) as i32 >> spare) as u32 } else { word << spare >> spare }
+        let kept = if self.signed { !0 } else { !0 >> spare };
+        ((word << spare) as i32 >> spare) as u32 & kept
     }
 }
 
@@ -103,6 +104,11 @@ impl Site {
         Site { address, width, instruction: d.index(), on: d.on(), index }
     }
 
+    #[inline(always)]
+    pub fn lanes_on(&self, state: &State) -> Mask {
+        state.masks[self.on]
+    }
+
     /// Visits the lanes in the GPU's order, each with its place, or with none after a tolerated overrun.
     #[inline(always)]
     pub fn each_lane(
@@ -112,6 +118,7 @@ impl Site {
         kind: AccessKind,
         mut visit: impl FnMut(&mut State, usize, Option<Place>),
     ) -> Result<(), Trap> {
+        state.instruction = self.instruction;
         self.record(state, on, kind);
         let mut trap: Option<Trap> = None;
         let mut left = on;

@@ -77,7 +77,6 @@ impl Site {
 
     #[inline(never)]
     fn load_singly(&self, state: &mut State, into: &[Word]) -> Result<(), Trap> {
-        state.instruction = self.instruction;
         self.each_lane(state, state.masks[self.on], AccessKind::Load, |state, lane, place| {
             for (register, word) in into.iter().zip(place.map_or([0; 8], Place::read)) {
                 state.file[register.0][lane] = self.width.extend(word);
@@ -87,7 +86,6 @@ impl Site {
 
     #[inline(never)]
     fn store_singly(&self, state: &mut State, from: &[Word]) -> Result<(), Trap> {
-        state.instruction = self.instruction;
         self.each_lane(state, state.masks[self.on], AccessKind::Store, |state, lane, place| {
             let mut words = [0; 8];
             for (word, register) in words.iter_mut().zip(from) {
@@ -191,6 +189,29 @@ impl<const WIDE: bool, const N: usize, const PART: bool> Load<WIDE, N, PART> {
     }
 
     #[inline(always)]
+    fn parts_of_a_row(&self, simd: impl Simd, state: &State) -> Option<[Lanes; N]> {
+        let (on, bytes) = (state.masks[self.site.on], u32::from(self.site.width.bytes));
+        let Spread { first, distances } = self.site.spread::<WIDE>(state, on)?;
+        let offsets = Lanes::from_fn(|lane| distances[lane].wrapping_add(first as u32 % 4));
+        if on & simd.mask_where(|lane| (distances[lane] | offsets[lane]) & !(128 - bytes) != 0) != 0
+        {
+            return None;
+        }
+        let row = self.site.row::<WIDE>(state, first & !3, 4, 128)?;
+        // SAFETY: both the row and the offsets were just checked.
+        let [whole] = unsafe { simd.read_row(row, &Lanes::from_fn(|lane| offsets[lane] & !3), on) };
+        Some([self.parts(&whole, &offsets); N])
+    }
+
+    #[inline(always)]
+    fn parts(&self, words: &Lanes, offsets: &Lanes) -> Lanes {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| self.site.width.extend(words[lane] >> (8 * (offsets[lane] & 3))),
+        )
+    }
+
+    #[inline(always)]
     fn by_gathering(&self, simd: impl Simd, state: &mut State, on: Mask) -> Option<[Lanes; N]> {
         let (span, offsets, on_stack) =
             self.site.fit_anywhere::<WIDE>(simd, state, on, AccessKind::Load)?;
@@ -199,9 +220,7 @@ impl<const WIDE: bool, const N: usize, const PART: bool> Load<WIDE, N, PART> {
         unsafe {
             if PART {
                 let [whole] = simd.gather(span, &Lanes::from_fn(|lane| offsets[lane] & !3), on);
-                let width = self.site.width;
-                words[0] =
-                    Lanes::from_fn(|lane| width.extend(whole[lane] >> (8 * (offsets[lane] & 3))));
+                words[0] = self.parts(&whole, &offsets);
             } else if N > 1 && on_stack {
                 for word in 0..N {
                     [words[word]] = simd.gather(span, &stack_word(&offsets, word), on);
@@ -219,9 +238,8 @@ impl<const WIDE: bool, const N: usize, const PART: bool> RelayStep<State> for Lo
 
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
-        let Some(words) = (if PART { None } else { self.quickly(simd, state) }) else {
-            return false;
-        };
+        let words = if PART { self.parts_of_a_row(simd, state) } else { self.quickly(simd, state) };
+        let Some(words) = words else { return false };
         self.into.store(simd, state, relay, &mut { self.sink }, &words);
         true
     }
