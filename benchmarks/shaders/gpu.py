@@ -122,7 +122,7 @@ def advised_gain(lanescope: str, work: Path, case: Case) -> float | None:
     report = call(lanescope, "shader", work / "case.glsl", size, "--all", *texture)
     row = re.search(rf"^  case.glsl:{case.line} .*\n(    .*\n)+", report, re.MULTILINE)
     advice = " ".join(row[0].split()) if row else ""
-    found = re.search(r"use a (?:select|branch), for an estimated ([\d.]+)", advice)
+    found = re.search(r"use a (?:select|branch),.*? for an estimated ([\d.]+)", advice)
     return float(found[1]) if found else None
 
 

@@ -98,6 +98,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         runner = Runner(Path(folder))
         runner.build()
+        (SHADERS / "lavapipe").mkdir(exist_ok=True)
         for shader in sorted(SHADERS.glob("*.*")) if arguments.only != "speed" else []:
             if shader.suffix != ".png" and shader.stem != "halves":
                 build(runner, arguments.lanescope, shader)

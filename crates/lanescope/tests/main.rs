@@ -13,4 +13,6 @@ mod projects;
 mod reports;
 mod run;
 mod setup;
+#[cfg(feature = "shader")]
+mod shading;
 mod what_ifs;

@@ -4,10 +4,13 @@ use std::path::Path;
 
 use crate::glslang::{self, Dialect, Log};
 use crate::text::{GENERATED, Text, pattern};
-use crate::{Compiled, Error, Options, Stage, shadertoy};
+use crate::{Error, Options, Stage, Words, shadertoy, zeroing};
 
-/// glslang makes SPIR-V only from recent GLSL, so every shader is compiled as the newest.
-const HEADER: &str = "#version 460\n#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
+/// glslang makes SPIR-V only from recent GLSL, so a shader is compiled as one of these versions.
+/// Setting up the newer one's built-in functions takes three times as long.
+const OLDER: &str = "#version 430\n";
+const NEWEST: &str = "#version 460\n";
+const NAMED_LINES: &str = "#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
 
 /// Keywords of the newest GLSL, which older shaders use as names.
 const LATER_KEYWORDS: &str = "buffer|shared|sample|patch|precise|subroutine|coherent|volatile\
@@ -22,24 +25,30 @@ pub(crate) fn compile(
     path: &Path,
     stage: Option<Stage>,
     options: &Options,
-) -> Result<Compiled, Error> {
+) -> Result<(Words, Text), Error> {
     let mut text = Text::read(path, options)?;
     let version = take_version(&mut text);
-    let has_main = text.has(r"\bmain\s*\(");
     let stage =
         stage.unwrap_or(if text.has(r"\blocal_size_") { Stage::Compute } else { Stage::Fragment });
     if stage == Stage::Fragment && !matches!(version, 310 | 320 | 400..) {
         modernise(&mut text);
     }
-    let result = if !has_main && text.has(r"\bmainImage\b") {
-        shadertoy::compile(&text)
-    } else if has_main {
-        compile_for_either_api(&text, stage, version)
-    } else {
-        let path = path.display();
-        return Err(Error::Compile(format!("{path} has no function `main` or `mainImage`")));
+    let is_shadertoy = text.has(r"\bmainImage\b");
+    if is_shadertoy {
+        text.code = zeroing::initialise_inner_variables(&text.code);
+    }
+    let result = match (text.has(r"\bmain\s*\("), is_shadertoy) {
+        (true, false) => compile_for_either_api(&text, stage, version),
+        (false, true) => shadertoy::compile(&text),
+        // Its `main` may be for another player, under an `#if`.
+        (true, true) => compile_for_either_api(&text, stage, version)
+            .or_else(|first| shadertoy::compile(&text).map_err(|second| first.or_further(second))),
+        (false, false) => {
+            let path = path.display();
+            return Err(Error::Compile(format!("{path} has no function `main` or `mainImage`")));
+        }
     };
-    result.map_err(|log| log.into_error(&text))
+    Ok((result.map_err(|log| log.into_error(&text))?, text))
 }
 
 /// Compiles the user's code between two pieces of ours.
@@ -48,7 +57,8 @@ pub(crate) fn compile_between(
     text: &Text,
     stage: Stage,
     dialect: Dialect,
-) -> Result<Compiled, Log> {
+    version: u32,
+) -> Result<Words, Log> {
     let colour = if text.has(r"\bgl_Frag(Color|Data)\b") {
         "layout(location = 0) out vec4 lanescope_colours[1];\n\
          #define gl_FragColor lanescope_colours[0]\n\
@@ -57,11 +67,14 @@ pub(crate) fn compile_between(
         ""
     };
     let ours = format!("#line 1 \"{GENERATED}\"\n");
-    let mut code = [HEADER, &ours, colour, before, &text.code, &ours, after].concat();
+    let is_newer =
+        matches!(version, 310 | 320 | 440..) || text.has(r"#\s*extension\b|(Fine|Coarse)\s*\(");
+    let header = if is_newer { NEWEST } else { OLDER };
+    let mut code = [header, NAMED_LINES, &ours, colour, before, &text.code, &ours, after].concat();
     // Browsers work out more constants than glslang, such as a matrix's inverse. Those become
     // variables: floats last, since an array's size may rest on one.
     for types in [r"(?:mat|vec)\d\w*", "float"] {
-        match glslang::compile(&code, text, stage, dialect) {
+        match glslang::compile(&code, stage, dialect) {
             Err(log) if log.says("global const initializers must be constant") => {
                 let constant = format!(r"\bconst\b(\s+(?:(?:low|medium|high)p\s+)?{types}\b)");
                 code = pattern(&constant).replace_all(&code, "$1").into_owned();
@@ -69,12 +82,12 @@ pub(crate) fn compile_between(
             other => return other,
         }
     }
-    glslang::compile(&code, text, stage, dialect)
+    glslang::compile(&code, stage, dialect)
 }
 
 /// Only errors tell the two dialects apart: each has declarations that the other forbids.
-fn compile_for_either_api(text: &Text, stage: Stage, version: u32) -> Result<Compiled, Log> {
-    let attempt = |dialect| compile_between([""; 2], text, stage, dialect);
+fn compile_for_either_api(text: &Text, stage: Stage, version: u32) -> Result<Words, Log> {
+    let attempt = |dialect| compile_between([""; 2], text, stage, dialect, version);
     let (likely, other) = match version {
         450.. => (Dialect::Vulkan, Dialect::OpenGl),
         _ => (Dialect::OpenGl, Dialect::Vulkan),
@@ -93,7 +106,7 @@ fn take_version(text: &mut Text) -> u32 {
 /// Respells a fragment shader for WebGL or old OpenGL, line for line.
 fn modernise(text: &mut Text) {
     let variable = format!(
-        r"\b(?:float|int|uint|bool|[biu]?vec\d|sampler2D)\s+({LATER_KEYWORDS}|texture|flat|smooth)\b"
+        r"\b(?:float|int|uint|bool|[biu]?vec\d|sampler2D)\s+({LATER_KEYWORDS}|flat|smooth)\b"
     );
     let function =
         format!(r"\b(?:void|float|int|uint|bool|[biu]?vec\d|mat\d)\s+({LATER_FUNCTIONS})\s*\(");
@@ -110,7 +123,10 @@ fn modernise(text: &mut Text) {
     }
     text.replace(r"\bvarying\b", "in");
     text.replace(r"#\s*extension\s+GL_(OES_standard_derivatives|EXT_shader_texture_lod).*", "");
-    if !text.has(r"(#\s*define|vec4)\s+texture(2D|Cube)") {
+    if text.has(r"\btexture(2D|Cube)") && !text.has(r"(#\s*define|vec4)\s+texture(2D|Cube)") {
+        if text.has(r"\b(?:sampler\w+|vec\d|float)\s+texture\b") {
+            text.replace(r"\btexture\b", "texture_");
+        }
         text.replace(
             r"\btexture(?:2D|3D|Cube)((?:Proj)?(?:Lod|Grad)?)(?:EXT)?(\s*\()",
             "texture$1$2",

@@ -7,13 +7,13 @@ use std::{mem, ptr, slice};
 use glslang_sys::*;
 
 use crate::text::{GENERATED, Text, pattern};
-use crate::{Compiled, Error, Stage, bytes_of};
+use crate::{Error, Stage, Words, containment};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Dialect<'a> {
     Vulkan,
     OpenGl,
-    Hlsl { entry: &'a str },
+    Hlsl { entry: &'a str, direct3d_9: bool },
 }
 
 /// What glslang printed when it refused.
@@ -28,12 +28,17 @@ struct Complaint<'a> {
 }
 
 const MAX_COMPLAINTS: usize = 5;
+/// Characters of a line. A minified shader has only one.
+const MAX_QUOTED: usize = 200;
 
 impl Log {
     fn complaints(&self) -> Vec<Complaint<'_>> {
         let located = pattern(r"(?m)^ERROR: (.+?):(\d+): (?:'' : +)?(.*\S)");
         let all = located.captures_iter(&self.0).map(|found| {
             let (_, [file, line, message]) = found.extract();
+            // That is the parser's stack.
+            let message =
+                if message == "memory exhausted" { "it nests too deeply" } else { message };
             Complaint { file, line: line.parse().unwrap_or(0), message }
         });
         all.filter(|complaint| complaint.message != "compilation terminated").collect()
@@ -51,7 +56,9 @@ impl Log {
 
     pub fn into_error(self, text: &Text) -> Error {
         let quote = |Complaint { file, line, message }| match text.line(file, line) {
-            Some(source) => format!("{file}:{line}: {message}\n{line:>5} | {}", source.trim_end()),
+            Some(source) => {
+                format!("{file}:{line}: {message}\n{line:>5} | {:.MAX_QUOTED$}", source.trim_end())
+            }
             None if file == GENERATED => format!("at the end of the file: {message}"),
             None => format!("{file}:{line}: {message}"),
         };
@@ -61,13 +68,7 @@ impl Log {
     }
 }
 
-/// Compiles `code`, which was made from `text`.
-pub(crate) fn compile(
-    code: &str,
-    text: &Text,
-    stage: Stage,
-    dialect: Dialect,
-) -> Result<Compiled, Log> {
+pub(crate) fn compile(code: &str, stage: Stage, dialect: Dialect) -> Result<Words, Log> {
     // glslang keeps its symbol tables in globals.
     static STARTED: Mutex<bool> = Mutex::new(false);
     let mut started = STARTED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
@@ -78,18 +79,18 @@ pub(crate) fn compile(
     let c_string = |text: &str| CString::new(text).map_err(|error| Log(error.to_string()));
     let (source, limits) = (c_string(code)?, limits());
     let input = input(&source, &limits, stage, dialect);
+    let _guard = containment::Guard::new();
     // SAFETY: `input` and what it points to outlive the session, which owns both objects.
-    let words = unsafe {
+    unsafe {
         let session = Session(glslang_shader_create(&input), glslang_program_create());
-        if let Dialect::Hlsl { entry } = dialect {
+        if let Dialect::Hlsl { entry, .. } = dialect {
             glslang_shader_set_entry_point(session.0, c_string(entry)?.as_ptr());
             if !code.contains("vk::binding") {
                 session.order_registers_by_class();
             }
         }
-        session.generate(&input)?
-    };
-    Ok(Compiled { spirv: bytes_of(&words), files: text.files.clone(), overridden: Vec::new() })
+        session.generate(&input)
+    }
 }
 
 struct Session(*mut glslang_shader_t, *mut glslang_program_t);
@@ -108,7 +109,7 @@ impl Session {
 
     /// # Safety
     /// The session's shader was created from `input`, whose pointers are still valid.
-    unsafe fn generate(&self, input: &glslang_input_t) -> Result<Vec<u32>, Log> {
+    unsafe fn generate(&self, input: &glslang_input_t) -> Result<Words, Log> {
         let &Session(shader, program) = self;
         let automatic = glslang_shader_options_t::AUTO_MAP_BINDINGS
             | glslang_shader_options_t::AUTO_MAP_LOCATIONS;
@@ -163,9 +164,12 @@ fn input(
     };
     let (language, language_rules, target_language_version) = match dialect {
         // Only from SPIR-V 1.6 on does HLSL's `discard` leave a helper lane behind, as it must.
-        Dialect::Hlsl { .. } => (
+        Dialect::Hlsl { direct3d_9, .. } => (
             glslang_source_t::HLSL,
-            Messages::READ_HLSL | Messages::HLSL_OFFSETS | Messages::HLSL_LEGALIZATION,
+            Messages::READ_HLSL
+                | Messages::HLSL_OFFSETS
+                | Messages::HLSL_LEGALIZATION
+                | if direct3d_9 { Messages::HLSL_DX9_COMPATIBLE } else { Messages::DEFAULT },
             glslang_target_language_version_t::SPIRV1_6,
         ),
         _ => {
@@ -217,6 +221,7 @@ fn limits() -> glslang_resource_t {
         max_compute_work_group_size_y: 1024,
         max_compute_work_group_size_z: 64,
         max_atomic_counter_bindings: 8,
+        max_atomic_counter_buffer_size: 16384,
         limits: glslang_limits_t::default(),
         // SAFETY: the rest are integers, and limit other stages.
         ..unsafe { mem::zeroed() }

@@ -3,43 +3,72 @@
 use std::path::Path;
 
 use crate::glslang::{self, Dialect};
-use crate::text::{Text, pattern};
-use crate::{Compiled, Error, Options, Stage};
+use crate::text::{GENERATED, Text, pattern};
+use crate::{Error, Options, Stage, Words, short_circuit};
 
-pub(crate) fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
-    let text = Text::read(path, options)?;
-    let entries = entry_points(&text);
-    let named = |name: &str| entries.iter().find(|(entry, _)| entry == name).cloned();
-    let (entry, stage) = match (&options.entry, entries.as_slice()) {
-        (Some(name), _) => named(name).unwrap_or((name.clone(), Stage::Fragment)),
-        (None, [only]) => only.clone(),
-        (None, []) => ("main".into(), Stage::Fragment),
-        (None, several) => named("main").ok_or_else(|| {
-            let names: Vec<_> = several.iter().map(|(name, _)| name.as_str()).collect();
-            Error::Compile(format!("choose one of {} with --entry", names.join(", ")))
-        })?,
-    };
+/// HLSL 2021's functions that glslang lacks.
+const NEWER_FUNCTIONS: [(&str, &str); 3] = [
+    ("select", "(c, a, b) (!!(c) ? (a) : (b))"),
+    ("and", "(a, b) (!!(a) && (b))"),
+    ("or", "(a, b) (!!(a) || (b))"),
+];
+
+const TARGET: &str = r":\s*(?i:SV_Target|SV_Depth)";
+
+pub(crate) fn compile(path: &Path, options: &Options) -> Result<(Words, Text), Error> {
+    let mut text = Text::read(path, options)?;
+    let (entry, stage) = choose_entry(&text, options.entry.as_deref())?;
     if !text.has(&format!(r"\b{}\s*\(", regex::escape(&entry))) {
         let path = path.display();
         return Err(Error::Compile(format!(
             "{path} has no function `{entry}`; name one with --entry"
         )));
     }
-    glslang::compile(&text.code, &text, stage, Dialect::Hlsl { entry: &entry })
-        .map_err(|log| log.into_error(&text))
+    text.replace(r"\bunsigned\s+int", "uint");
+    let mut code = format!("#line 1 \"{GENERATED}\"\n");
+    for (name, definition) in NEWER_FUNCTIONS {
+        if !text.has(&format!(r"\b(?:define|(?:float|half|u?int|bool)\d?)\s+{name}\s*\(")) {
+            code += &format!("#define {name}{definition}\n");
+        }
+    }
+    code += &text.code;
+    let direct3d_9 = text.has(r"\btex(?:[123]D|CUBE)(?:lod|bias|grad|proj)?\s*\(");
+    let words = glslang::compile(&code, stage, Dialect::Hlsl { entry: &entry, direct3d_9 })
+        .map_err(|log| log.into_error(&text))?;
+    Ok((short_circuit::add_branches(&words).unwrap_or(words), text))
 }
 
-/// Functions with `[numthreads]`, and those that return a render target.
-fn entry_points(text: &Text) -> Vec<(String, Stage)> {
-    let kinds = [
-        (r"\[\s*[nN]um[tT]hreads[^\]]*\]\s*(?:\[[^\]]*\]\s*)*void\s+(\w+)", Stage::Compute),
-        (r"(\w+)\s*\([^()]*\)\s*:\s*(?:[sS][vV]_T(?:arget|ARGET)|COLOR)", Stage::Fragment),
-    ];
-    let mut entries = Vec::new();
-    for (signature, stage) in kinds {
-        let signature = pattern(signature);
-        entries.extend(signature.captures_iter(&text.code).map(|found| (found[1].into(), stage)));
+fn choose_entry(text: &Text, wanted: Option<&str>) -> Result<(String, Stage), Error> {
+    let entries = entry_points(text);
+    let named = |name: &str| entries.iter().find(|(entry, _)| entry == name).cloned();
+    match (wanted, entries.as_slice()) {
+        (Some(name), _) => Ok(named(name).unwrap_or((name.into(), Stage::Fragment))),
+        (None, [only]) => Ok(only.clone()),
+        (None, []) if text.has(r"\bmain\s*\([^()]*\)\s*:\s*(?i:SV_Position)") => {
+            Err(Error::Compile("`main` is a vertex shader, not a pixel or compute shader".into()))
+        }
+        (None, []) => Ok(("main".into(), Stage::Fragment)),
+        (None, several) => named("main")
+            .ok_or_else(|| Error::several_entries(several.iter().map(|(name, _)| name))),
     }
+}
+
+/// Functions with `[numthreads]`, and those that give a render target: as their result, in a
+/// structure, or in a parameter.
+fn entry_points(text: &Text) -> Vec<(String, Stage)> {
+    let names = |signature: &str| -> Vec<String> {
+        pattern(signature).captures_iter(&text.code).map(|found| found[1].into()).collect()
+    };
+    let compute = names(r"\[\s*(?i:numthreads)[^\]]*\]\s*(?:\[[^\]]*\]\s*)*void\s+(\w+)");
+    let mut pixel = names(&format!(r"(\w+)\s*\([^()]*\)\s*(?:{TARGET}|:\s*COLOR)"));
+    pixel.extend(names(&format!(r"\bvoid\s+(\w+)\s*\([^()]*{TARGET}")));
+    for outputs in names(&format!(r"\bstruct\s+(\w+)\s*\{{[^{{}}]*{TARGET}")) {
+        pixel.extend(names(&format!(r"\b{outputs}\s+(\w+)\s*\(")));
+    }
+    let staged = |names: Vec<String>, stage| names.into_iter().map(move |name| (name, stage));
+    let mut entries: Vec<_> =
+        staged(compute, Stage::Compute).chain(staged(pixel, Stage::Fragment)).collect();
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
     entries.dedup();
     entries
 }

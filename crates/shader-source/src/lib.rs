@@ -1,11 +1,14 @@
 //! GLSL, HLSL, WGSL and Shadertoy code to SPIR-V, with line information. Knows nothing of execution.
 
+mod containment;
 mod glsl;
 mod glslang;
 mod hlsl;
 mod shadertoy;
+mod short_circuit;
 mod text;
 mod wgsl;
+mod zeroing;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -14,9 +17,6 @@ use std::path::{Path, PathBuf};
 /// The most bytes that a shader may have, with all that it includes.
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 const MAX_SPIRV_BYTES: u64 = 16 << 20;
-
-/// glslang and naga recurse over the source's nesting.
-const STACK_BYTES: usize = 512 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,9 +31,17 @@ pub enum Error {
         .0.display()
     )]
     UnknownKind(PathBuf),
+    #[error("choose one of {} with --entry", .0.join(", "))]
+    SeveralEntries(Vec<String>),
     /// The compiler's messages, which name the user's files and lines.
     #[error("the shader does not compile\n{0}")]
     Compile(String),
+}
+
+impl Error {
+    fn several_entries<'a>(names: impl Iterator<Item = &'a String>) -> Error {
+        Error::SeveralEntries(names.cloned().collect())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +63,9 @@ pub struct Compiled {
     pub overridden: Vec<String>,
 }
 
+/// A SPIR-V module.
+type Words = Vec<u32>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
     Fragment,
@@ -63,24 +74,25 @@ enum Stage {
 
 /// Compiles a file in the language that its extension names. SPIR-V passes through.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
+    let (path, options) = (path.to_owned(), options.clone());
+    containment::run(move || compile_by_extension(&path, &options))
+}
+
+fn compile_by_extension(path: &Path, options: &Options) -> Result<Compiled, Error> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let compile = || match extension.to_str().unwrap_or_default() {
-        "spv" | "wgsl" if options.common.is_some() => Err(Error::MisplacedCommon),
-        "spv" => Ok(Compiled { spirv: read(path, MAX_SPIRV_BYTES)?, ..Compiled::default() }),
-        "wgsl" => wgsl::compile(path, options),
-        "hlsl" | "fx" | "compute" => hlsl::compile(path, options),
-        "comp" => glsl::compile(path, Some(Stage::Compute), options),
-        "frag" | "fs" | "fsh" => glsl::compile(path, Some(Stage::Fragment), options),
-        "glsl" | "txt" | "shadertoy" => glsl::compile(path, None, options),
-        _ => Err(Error::UnknownKind(path.into())),
+    let (words, text) = match extension.to_str().unwrap_or_default() {
+        "spv" | "wgsl" if options.common.is_some() => return Err(Error::MisplacedCommon),
+        "spv" => {
+            return Ok(Compiled { spirv: read(path, MAX_SPIRV_BYTES)?, ..Compiled::default() });
+        }
+        "wgsl" => return wgsl::compile(path, options),
+        "hlsl" | "fx" | "compute" => hlsl::compile(path, options)?,
+        "comp" => glsl::compile(path, Some(Stage::Compute), options)?,
+        "frag" | "fs" | "fsh" => glsl::compile(path, Some(Stage::Fragment), options)?,
+        "glsl" | "txt" | "shadertoy" => glsl::compile(path, None, options)?,
+        _ => return Err(Error::UnknownKind(path.into())),
     };
-    std::thread::scope(|scope| {
-        let compiler = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let thread = compiler.spawn_scoped(scope, compile).map_err(|error| {
-            Error::Compile(format!("the compiler's thread could not start: {error}"))
-        })?;
-        thread.join().unwrap_or_else(|_| Err(Error::Compile("the compiler crashed".into())))
-    })
+    Ok(Compiled { spirv: bytes_of(&words), files: text.files, overridden: Vec::new() })
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {

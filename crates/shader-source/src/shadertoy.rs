@@ -2,7 +2,7 @@
 
 use crate::glslang::{Dialect, Log};
 use crate::text::Text;
-use crate::{Compiled, Stage, glsl};
+use crate::{Stage, Words, glsl};
 
 /// Type, name and array size.
 const UNIFORMS: [(&str, &str, &str); 11] = [
@@ -20,6 +20,8 @@ const UNIFORMS: [(&str, &str, &str); 11] = [
 ];
 
 const CHANNELS: usize = 4;
+/// Of GLSL ES.
+const VERSION: u32 = 300;
 
 /// Shadertoy shows the picture opaque, whatever alpha the shader leaves.
 const MAIN: &str = "layout(location = 0) out vec4 lanescope_colour;
@@ -32,8 +34,9 @@ void main() {
 ";
 
 /// A copy made for another player may declare uniforms itself, though perhaps under an `#ifdef`.
-pub(crate) fn compile(text: &Text) -> Result<Compiled, Log> {
-    let is_declared = |name: &str| text.has(&format!(r"\buniform\s[^;]*\b{name}\b"));
+pub(crate) fn compile(text: &Text) -> Result<Words, Log> {
+    let is_declared =
+        |name: &str| text.has(&format!(r"\b(?:uniform\s[^;]*|(?:float|int|vec\d)\s+)\b{name}\b"));
     match with_any_channels(text, &|_| false) {
         Err(log) if log.says("redefinition") => with_any_channels(text, &is_declared),
         other => other,
@@ -42,10 +45,13 @@ pub(crate) fn compile(text: &Text) -> Result<Compiled, Log> {
 
 /// The site keeps a channel's kind beside the code. Here a channel is a picture until a call
 /// refuses that, and then a cube map.
-fn with_any_channels(text: &Text, left_out: &dyn Fn(&str) -> bool) -> Result<Compiled, Log> {
+fn with_any_channels(text: &Text, left_out: &dyn Fn(&str) -> bool) -> Result<Words, Log> {
+    // A Common tab may rename `mainImage`, in order to wrap it in a function of its own.
+    let is_renamed = text.has(r"#\s*define\s+mainImage\s");
+    let main = if is_renamed { &format!("#undef mainImage\n{MAIN}") } else { MAIN };
     let attempt = |cubes: [bool; CHANNELS]| {
-        let ours = [&declarations(cubes, left_out), MAIN];
-        glsl::compile_between(ours, text, Stage::Fragment, Dialect::OpenGl)
+        let ours = [&declarations(cubes, left_out), main];
+        glsl::compile_between(ours, text, Stage::Fragment, Dialect::OpenGl, VERSION)
     };
     let mut furthest = match attempt([false; CHANNELS]) {
         Err(log) if log.says("no matching overload") => log,

@@ -10,6 +10,7 @@ use crate::{Error, MAX_SOURCE_BYTES, Options};
 pub(crate) const GENERATED: &str = "<generated>";
 
 const MAX_INCLUDE_DEPTH: usize = 64;
+const MAX_BRACKET_DEPTH: usize = 256;
 
 #[derive(Debug, Default)]
 pub(crate) struct Text {
@@ -68,15 +69,18 @@ impl Text {
         }
         let (name, text) = (name_of(path), read_text(path)?);
         let code = without_comments(&text);
+        check_nesting(&name, &code)?;
         if self.files.iter().all(|(known, _)| *known != name) {
             self.files.push((name.clone(), text));
         }
         self.barred.push(identity.clone());
         self.code += &format!("#line 1 \"{name}\"\n");
         let include = pattern(r#"^\s*#\s*include\s*["<](.+)[">]"#);
+        let renumbering = pattern(r"^\s*#\s*line\s");
         for (line, next) in code.lines().zip(2..) {
             let Some(found) = include.captures(line) else {
-                self.code.extend([line, "\n"]);
+                // Reports quote the file, so its lines keep their true numbers.
+                self.code.extend([if renumbering.is_match(line) { "" } else { line }, "\n"]);
                 continue;
             };
             let included = path.with_file_name(&found[1]);
@@ -99,6 +103,24 @@ impl Text {
         }
         Ok(())
     }
+}
+
+fn check_nesting(name: &str, code: &str) -> Result<(), Error> {
+    let mut depth = 0;
+    for (text, line) in code.lines().zip(1..) {
+        for byte in text.bytes() {
+            match byte {
+                b'(' | b'[' | b'{' if depth == MAX_BRACKET_DEPTH => {
+                    let message = format!("{name}:{line}: brackets nest over {depth} deep");
+                    return Err(Error::Compile(message));
+                }
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Keeps every token on its line. Spaces from a web page become plain ones.

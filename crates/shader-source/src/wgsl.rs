@@ -1,74 +1,118 @@
 //! WGSL, through naga.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use naga::back::{PipelineConstants, pipeline_constants, spv};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
-use naga::{EntryPoint, Module, ShaderStage};
+use naga::compact::{KeepUnused, compact};
+use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
+use naga::{Expression, Module, ShaderStage, Span};
 
 use crate::text::{name_of, pattern, read_text};
 use crate::{Compiled, Error, Options, bytes_of};
 
+/// None of these moves a line.
+const RESPELLINGS: [(&str, &str); 5] = [
+    // Browsers want this directive, and naga has the feature without it.
+    (r"\benable[ \t]+subgroups[ \t]*;", ""),
+    (r"(\benable\b[^;\n]*?)(?:\bsubgroups[ \t]*,|,[ \t]*subgroups\b)", "$1"),
+    // A video's frame comes from a picture file, like any texture.
+    (r"\btexture_external\b", "texture_2d<f32>"),
+    // Older versions of wgpu had another name for this, and needed no directive for doubles.
+    (r"<[ \t]*push_constant[ \t]*>", "<immediate>"),
+    (r"(?s)^(.*\bf64\b)", "enable wgpu_f64; $1"),
+];
+
+/// Names an expression that only keeps a binding from being dropped.
+const MENTION: &str = "<unused>";
+const LAST_CAPABILITY: u32 = 8191;
+
 pub(crate) fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
     let (name, text) = (name_of(path), read_text(path)?);
-    // Browsers want this directive, and naga has the feature without it.
-    let code = pattern(r"\benable[ \t]+subgroups[ \t]*;").replace(&text, "");
-    // A video's frame comes from a picture file, like any texture.
-    let code = pattern(r"\btexture_external\b").replace_all(&code, "texture_2d<f32>");
+    let respell = |code: String, (old, new)| pattern(old).replace_all(&code, new).into_owned();
+    let code = RESPELLINGS.into_iter().fold(text.replace('\u{a0}', " "), respell);
     let refused = |message: String| Error::Compile(message.trim_end().into());
-    let module = naga::front::wgsl::parse_str(&code)
+    let validate = |module: &Module| {
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+        info.map_err(|error| refused(error.emit_to_string_with_path(&code, &name)))
+    };
+    let mut module = naga::front::wgsl::parse_str(&code)
         .map_err(|error| refused(error.emit_to_string_with_path(&code, &name)))?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
-        .validate(&module)
-        .map_err(|error| refused(error.emit_to_string_with_path(&code, &name)))?;
-    let entry = entry_point(&module, options.entry.as_deref())?;
+    keep_one_entry(&mut module, options.entry.as_deref())?;
+    let info = validate(&module)?;
+    keep_unused_bindings(&mut module, info.get_entry_point(0));
 
-    let declared =
-        |name: &String| module.overrides.iter().find(|(_, o)| o.name.as_ref() == Some(name));
-    let mut constants = PipelineConstants::default();
-    let mut overridden = Vec::new();
-    for (name, value) in &options.overrides {
-        if let Some((_, constant)) = declared(name) {
-            constants.insert(constant.id.map_or(name.clone(), |id| id.to_string()), *value);
-            overridden.push(name.clone());
+    let (_, overridden) = constants(&module, &options.overrides);
+    compact(&mut module, KeepUnused::No);
+    let (constants, _) = constants(&module, &options.overrides);
+    let info = validate(&module)?;
+    let (module, _) = pipeline_constants::process_overrides(&module, &info, None, &constants)
+        .map_err(|error| refused(format!("{error}; set an override with --uniform NAME=VALUE")))?;
+    let mut module = module.into_owned();
+    module.entry_points[0].function.named_expressions.retain(|_, name| name != MENTION);
+    let words = spv::write_vec(&module, &validate(&module)?, &writer(&code, &name), None)
+        .map_err(|error| refused(error.to_string()))?;
+    Ok(Compiled { spirv: bytes_of(&words), files: vec![(name, text)], overridden })
+}
+
+fn keep_one_entry(module: &mut Module, wanted: Option<&str>) -> Result<(), Error> {
+    let entries = &mut module.entry_points;
+    entries.retain(|entry| matches!(entry.stage, ShaderStage::Fragment | ShaderStage::Compute));
+    let chosen = match (wanted, entries.len()) {
+        (_, 0) => return Err(Error::Compile("it has no @fragment or @compute function".into())),
+        (None, 1) => Some(0),
+        _ => entries.iter().position(|entry| entry.name == wanted.unwrap_or("main")),
+    };
+    let chosen =
+        chosen.ok_or_else(|| Error::several_entries(entries.iter().map(|entry| &entry.name)))?;
+    *entries = vec![entries.swap_remove(chosen)];
+    Ok(())
+}
+
+/// naga would drop them, and `--arg` would then miscount. One that shares its binding with a used
+/// one belongs to another entry point.
+fn keep_unused_bindings(module: &mut Module, uses: &FunctionInfo) {
+    let function = &mut module.entry_points[0].function;
+    let (used, unused): (Vec<_>, Vec<_>) =
+        module.global_variables.iter().partition(|(handle, _)| !uses[*handle].is_empty());
+    let mut taken: HashSet<_> = used.iter().filter_map(|(_, global)| global.binding).collect();
+    for (handle, global) in unused {
+        if global.binding.is_some_and(|binding| taken.insert(binding)) {
+            let mention =
+                function.expressions.append(Expression::GlobalVariable(handle), Span::UNDEFINED);
+            function.named_expressions.insert(mention, MENTION.into());
         }
     }
-    let chosen = Some((entry.stage, entry.name.as_str()));
-    let (module, info) = pipeline_constants::process_overrides(&module, &info, chosen, &constants)
-        .map_err(|error| refused(format!("{error}; set an override with --uniform NAME=VALUE")))?;
+}
 
-    // No guards of naga's own: they would be conditionals that the user never wrote.
-    let writer = spv::Options {
+/// The values for the module's overrides, and their names.
+fn constants(module: &Module, given: &[(String, f64)]) -> (PipelineConstants, Vec<String>) {
+    let (mut constants, mut names) = (PipelineConstants::default(), Vec::new());
+    for (name, value) in given {
+        for (_, own) in module.overrides.iter() {
+            let number = own.id.map(|id| id.to_string());
+            if [&own.name, &number].contains(&&Some(name.clone())) {
+                constants.insert(number.unwrap_or(name.clone()), *value);
+                names.push(name.clone());
+            }
+        }
+    }
+    (constants, names)
+}
+
+/// No guards of naga's own: they would be conditionals that the user never wrote.
+fn writer<'a>(source_code: &'a str, file_name: &'a str) -> spv::Options<'a> {
+    // Without integers of 8 bits, naga works on packed bytes within whole words.
+    let capabilities = (0..=LAST_CAPABILITY).filter_map(spv::Capability::from_u32);
+    let language = spv::SourceLanguage::WGSL;
+    spv::Options {
         lang_version: (1, 3),
         flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
+        capabilities: Some(capabilities.filter(|own| *own != spv::Capability::Int8).collect()),
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Native,
         force_loop_bounding: false,
         emit_int_div_checks: false,
-        debug_info: Some(spv::DebugInfo {
-            source_code: &code,
-            file_name: &name,
-            language: spv::SourceLanguage::WGSL,
-        }),
+        debug_info: Some(spv::DebugInfo { source_code, file_name, language }),
         ..spv::Options::default()
-    };
-    let pipeline =
-        spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
-    let words = spv::write_vec(&module, &info, &writer, Some(&pipeline))
-        .map_err(|error| refused(error.to_string()))?;
-    Ok(Compiled { spirv: bytes_of(&words), files: vec![(name, text.clone())], overridden })
-}
-
-fn entry_point<'a>(module: &'a Module, wanted: Option<&str>) -> Result<&'a EntryPoint, Error> {
-    let runnable =
-        |entry: &&EntryPoint| matches!(entry.stage, ShaderStage::Fragment | ShaderStage::Compute);
-    let entries: Vec<_> = module.entry_points.iter().filter(runnable).collect();
-    let chosen = match (wanted, entries.as_slice()) {
-        (_, []) => return Err(Error::Compile("it has no @fragment or @compute function".into())),
-        (None, [only]) => Some(only),
-        _ => entries.iter().find(|entry| entry.name == wanted.unwrap_or("main")),
-    };
-    chosen.copied().ok_or_else(|| {
-        let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        Error::Compile(format!("choose one of {} with --entry", names.join(", ")))
-    })
+    }
 }

@@ -136,7 +136,7 @@ pub(crate) enum Op {
         identity: u32,
         extent: Extent,
     },
-    /// The first four operands are the pixel's colour.
+    /// The first operand is the pixel's RGBA bytes.
     Output,
     /// Tells the observer which sides of a gate lanes need. A lane does without a side if all the
     /// operands equal that side's word.
@@ -208,9 +208,9 @@ impl Code {
             (_, [Some(a), Some(b), Some(c)]) => {
                 Some(self.value(Source::Constant(op.apply([a, b, c]))))
             }
-            (Alu::Select, [Some(condition), ..]) => {
-                Some(operands[if condition == 0 { 2 } else { 1 }])
-            }
+            // Any other condition picks bit by bit.
+            (Alu::Select, [Some(0), ..]) => Some(operands[2]),
+            (Alu::Select, [Some(u32::MAX), ..]) => Some(operands[1]),
             (Alu::IAdd, [_, Some(0), _]) | (Alu::IMul, [_, Some(1), _]) => Some(operands[0]),
             (Alu::FMul | Alu::FDiv, [_, Some(ONE), _]) => Some(operands[0]),
             (Alu::IAdd, [Some(0), ..]) | (Alu::FMul, [Some(ONE), ..]) => Some(operands[1]),

@@ -10,7 +10,7 @@ use crate::lower::{Lowered, lower};
 use crate::memory::Memory;
 use crate::module::{Listing, Module, Stage};
 use crate::passes::graph::Graph;
-use crate::passes::{allocate, branches, fuse, gates, promote, simplify};
+use crate::passes::{allocate, branches, fuse, gates, precompute, promote, simplify};
 
 pub struct Program {
     pub stage: Stage,
@@ -86,6 +86,7 @@ impl Program {
         let blocks = blocks.collect();
         let gates = gates::find(&mut code, &graph, &module.listing);
         fuse::fuse(&mut code, products);
+        precompute::precompute(&mut code, &memory);
         let executable = Executable::new(allocate::allocate(code, &graph), workgroup_words, path)?;
         let (stage, upward) = (module.stage(), module.upward());
         let Module { entry, listing, .. } = module;

@@ -60,7 +60,7 @@ pub(crate) struct Level {
 }
 
 /// What a colour channel is as a byte.
-pub(crate) fn to_byte(channel: f32) -> u8 {
+fn to_byte(channel: f32) -> u8 {
     (channel * 255.0 + 0.5) as u8
 }
 
@@ -93,6 +93,12 @@ impl Image {
                     .extend(mean[..self.channels].iter().map(|channel| channel.to_bits().into()));
             }
         }
+    }
+
+    /// A level's three sides, and the number of levels.
+    pub fn measure(&self, level: u32) -> [u32; 4] {
+        let [width, height, depth] = self.levels.get(level as usize).map_or([0; 3], |own| own.size);
+        [width, height, depth, self.levels.len() as u32]
     }
 
     /// The first word of a texel, if it exists.

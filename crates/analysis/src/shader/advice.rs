@@ -95,7 +95,12 @@ fn for_select(conditional: &Conditional, model: &Model) -> (Verdict, String) {
     let unused = |side: usize| sides.always[side].operations - sides.when_needed[side].operations;
     let needed = sides.needed_by[usize::from(unused(1) > unused(0))];
     let skipping = 1.0 - needed as f64 / conditional.evaluated.unwrap_or(1) as f64;
-    if speedup >= CLEAR_GAIN {
+    let is_mix = conditional.construct == Some(Construct::Mix);
+    if let Some(speedup) = model.without_mix(instruction).filter(|&own| is_mix && own >= CLEAR_GAIN)
+    {
+        let gain = format!("for an estimated {speedup:.2} times the speed");
+        (Verdict::Try, format!("use a select, which is one operation shorter than `mix`, {gain}"))
+    } else if speedup >= CLEAR_GAIN {
         let advice = format!(
             "it computes a costly side that {} of waves never use, so use a branch, \
              for an estimated {speedup:.2} times the speed",

@@ -114,6 +114,12 @@ impl<'a> Model<'a> {
         Some(AsSelect { speedup, break_even: (0.0 < share && share < 1.0).then_some(share) })
     }
 
+    /// For a `mix` of two cheap sides: the speedup if a select chose in one operation, not two.
+    pub fn without_mix(&self, instruction: usize) -> Option<f64> {
+        let sides = self.sides(instruction).filter(|_| self.is_flattened(instruction))?;
+        Some(self.speedup(Work::default(), slots(sides.choices as f64)))
+    }
+
     /// For a select or a `mix`: the speedup if a branch skipped the sides that waves do not use.
     pub fn as_branch(&self, instruction: usize) -> Option<f64> {
         let (sides, counts) = (self.sides(instruction)?, &self.counts[instruction]);

@@ -3,7 +3,7 @@
 mod images;
 mod uniforms;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -48,6 +48,8 @@ pub(crate) struct Resource {
     /// Set and binding.
     pub binding: Option<(u32, u32)>,
     pub is_storage_buffer: bool,
+    /// An atomic counter, which takes no place among the arguments.
+    pub is_counter: bool,
     pub writable: bool,
 }
 
@@ -89,19 +91,30 @@ impl<'a> Binder<'a> {
         Binder { inputs, upward, memory, taken, numbers, spare_arrays: 0, known_names }
     }
 
-    /// Returns the resources in binding order, each with what it got.
-    pub fn bind(&mut self, mut resources: Vec<Resource>) -> Result<Vec<(Resource, Bound)>> {
+    /// Returns the resources in binding order, each with what it got. Buffers that are not `used`
+    /// are passed over if there are just enough arrays for the rest.
+    pub fn bind(
+        &mut self,
+        mut resources: Vec<Resource>,
+        used: &HashSet<Id>,
+    ) -> Result<Vec<(Resource, Bound)>> {
         resources.sort_by_key(|resource| (resource.binding.is_none(), resource.binding));
         let is_named = |resource: &Resource| resource.names.iter().any(|name| self.is_given(name));
-        let buffers =
-            resources.iter().filter(|own| own.is_storage_buffer && !is_named(own)).count();
+        let buffers: Vec<_> =
+            resources.iter().filter(|own| own.is_storage_buffer && !is_named(own)).collect();
+        let needed = buffers.iter().filter(|own| used.contains(&own.id)).count();
         let arrays =
             self.unnamed().filter(|(_, value)| matches!(value, Value::Array { .. })).count();
-        self.spare_arrays = arrays.saturating_sub(buffers);
+        let skips_unused = arrays == needed;
+        self.spare_arrays = arrays.saturating_sub(buffers.len());
         let bind = |resource: Resource| {
             let bound = match resource.of.innermost() {
                 Kind::Sampler => Bound::Images(vec![0; resource.of.count.min(1 << 16) as usize]),
                 Kind::Image(image) => self.images(&resource, *image)?,
+                _ if resource.is_counter => self.counter(&resource)?,
+                _ if resource.is_storage_buffer && skips_unused && !used.contains(&resource.id) => {
+                    Bound::Missing(String::new())
+                }
                 _ if resource.is_storage_buffer => self.storage_buffer(&resource)?,
                 _ => self.uniforms(&resource)?,
             };

@@ -6,6 +6,8 @@ use crate::memory::Buffer;
 use crate::types::{Kind, Scalar, Type};
 
 const MAX_WORDS: u32 = 1 << 20;
+/// A larger array of structures takes one list of numbers.
+const MAX_NAMED_SCALARS: u32 = 128;
 
 /// A part of a block that takes one value.
 struct Field<'t> {
@@ -23,11 +25,28 @@ impl Field<'_> {
 }
 
 fn add_fields<'t>(field: Field<'t>, fields: &mut Vec<Field<'t>>) {
-    let Kind::Struct(members) = &field.of.kind else { return fields.push(field) };
-    for member in members {
-        let mut path = field.path.clone();
-        path.extend((!member.name.is_empty()).then(|| member.name.clone()));
-        add_fields(Field { path, of: &member.of, offset: field.offset + member.offset }, fields);
+    match &field.of.kind {
+        Kind::Struct(members) => {
+            for member in members {
+                let mut path = field.path.clone();
+                path.extend((!member.name.is_empty()).then(|| member.name.clone()));
+                let offset = field.offset + member.offset;
+                add_fields(Field { path, of: &member.of, offset }, fields);
+            }
+        }
+        // As OpenGL names them: `lights[0].colour`.
+        Kind::Sequence { element, length, stride }
+            if matches!(element.kind, Kind::Struct(_)) && field.of.count <= MAX_NAMED_SCALARS =>
+        {
+            for index in 0..*length {
+                let mut path = field.path.clone();
+                let array = path.pop().unwrap_or_default();
+                path.push(format!("{array}[{index}]"));
+                let offset = field.offset + index * stride;
+                add_fields(Field { path, of: element, offset }, fields);
+            }
+        }
+        _ => fields.push(field),
     }
 }
 
@@ -60,7 +79,9 @@ impl Binder<'_> {
                     None => {
                         let span = field.offset..field.offset + field.of.size;
                         // Structures within a block often share their members' names.
-                        let name = names.last().filter(|_| names.len() > 2).map_or(name, |all| all);
+                        let is_shared =
+                            names.len() > 2 || field.path.iter().any(|own| own.contains('['));
+                        let name = names.last().filter(|_| is_shared).map_or(name, |all| all);
                         unset.push((span, how_to_set(resource, name, scalars.len())));
                         continue;
                     }
@@ -71,6 +92,16 @@ impl Binder<'_> {
             }
         }
         Ok(Bound::Buffer { index: self.memory.add(buffer), uniform: true, unset })
+    }
+
+    /// It starts at zero, unless it is set like a uniform.
+    pub(super) fn counter(&mut self, resource: &Resource) -> Result<Bound> {
+        let scalars = vec![Scalar::U32; resource.of.size.min(MAX_WORDS) as usize];
+        let buffer = match self.constant(&resource.names, &scalars)? {
+            Some(words) => words.into_iter().collect(),
+            None => Buffer::zeroed(scalars.len()),
+        };
+        Ok(Bound::Buffer { index: self.memory.add(buffer), uniform: false, unset: Vec::new() })
     }
 
     /// An array that stands for all of a block's bytes.

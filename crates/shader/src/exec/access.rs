@@ -165,11 +165,7 @@ impl Wave {
                 Op::Fetch => {
                     image.address(level, [x, y, z]).map_or([0; 4], |at| image.texel(buffer, at))
                 }
-                _ => {
-                    let [width, height, depth] =
-                        image.levels.get(x as usize).map_or([0; 3], |level| level.size);
-                    [width, height, depth, image.levels.len() as u32]
-                }
+                _ => image.measure(x),
             };
             self.give(step, lane, &words);
         }

@@ -9,7 +9,6 @@ use super::wave::{QUADS, Wave};
 use super::{Fault, Hazard, Observer};
 use crate::ir::{Extent, Op, Step, Value};
 use crate::operations::{Alu, wide};
-use crate::texture::to_byte;
 
 /// The lanes of a wave's mask, lowest first.
 #[inline(always)]
@@ -128,9 +127,7 @@ impl Wave {
             Op::Demote => self.helpers |= self.active,
             Op::Output => {
                 for lane in lanes_in(self.writers()) {
-                    let rgba =
-                        self.operands(step, lane).map(|channel| to_byte(f32::from_bits(channel)));
-                    context.shared.pixels.set(self.pixels[lane], u32::from_le_bytes(rgba));
+                    context.shared.pixels.set(self.pixels[lane], self.get(step.operands[0], lane));
                 }
             }
             Op::Write => lanes_in(self.writers())

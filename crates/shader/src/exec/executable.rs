@@ -1,26 +1,14 @@
 //! Allocated code as chains of vector steps, with the effects between them.
 
-use std::marker::PhantomData;
+use lanes::{Chains, Entry, Lanes, Path};
 
-use lanes::{Chains, Entry, Lanes, Mask, Path, Simd};
-
+use super::steps::{Half, chain, is_chained};
 use crate::error::{Error, Result};
 use crate::ir::{Choice, Op, Source, Step, Value};
-use crate::operations::{Pure, Visitor};
 use crate::passes::allocate::Allocated;
-
-/// An unoptimised build takes a stack frame for each step of a chain.
-const MAX_CHAIN: usize = 128;
 
 /// Registers and indexed variables of one lane.
 const MAX_LANE_WORDS: usize = 1 << 16;
-
-/// 32 lanes' own state. A wave of 64 has two.
-pub(super) struct Half {
-    pub active: Mask,
-    pub registers: Box<[Lanes]>,
-    pub private: Box<[Lanes]>,
-}
 
 pub(crate) struct Executable {
     pub(super) path: Path,
@@ -119,77 +107,8 @@ impl Executable {
 
     #[inline(always)]
     pub(super) fn run_chain(&self, entry: Entry, half: &mut Half) {
-        // SAFETY: entries are made only in `new`, from these chains, and a wave keeps to one program.
+        // SAFETY: entries are made only in `new`, from these chains, and a wave keeps to one
+        // program, whose `new_half` gave it every register that a step names.
         unsafe { self.chains.run(entry, half) };
-    }
-}
-
-fn is_chained(step: &Step) -> bool {
-    matches!(step.op, Op::Alu(_) | Op::Move)
-}
-
-fn chain(chains: &mut Chains<Half>, steps: &[Step]) -> Vec<Entry> {
-    let close = |steps: &[Step]| {
-        for step in steps {
-            let to = step.results[0];
-            let from = [0, 1, 2].map(|index| step.operands.get(index).copied().unwrap_or(to));
-            match step.op {
-                Op::Alu(op) => op.visit(Push { chains, to, from }),
-                _ => chains.push(Move { to, from: from[0] }),
-            }
-        }
-        chains.close()
-    };
-    steps.chunks(MAX_CHAIN).map(close).collect()
-}
-
-struct Push<'a> {
-    chains: &'a mut Chains<Half>,
-    to: Value,
-    from: [Value; 3],
-}
-
-impl Visitor for Push<'_> {
-    type Output = ();
-
-    fn visit<F: Pure>(self) {
-        self.chains.push(Compute::<F> { to: self.to, from: self.from, operation: PhantomData });
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Compute<F> {
-    to: Value,
-    from: [Value; 3],
-    operation: PhantomData<F>,
-}
-
-impl<F: Pure> lanes::Step<Half> for Compute<F> {
-    #[inline(always)]
-    fn run<S: Simd>(&self, _: S, half: &mut Half) -> bool {
-        let registers = &mut half.registers;
-        let a = &registers[self.from[0] as usize];
-        let b = if F::ARITY > 1 { &registers[self.from[1] as usize] } else { a };
-        let c = if F::ARITY > 2 { &registers[self.from[2] as usize] } else { a };
-        registers[self.to as usize] = Lanes::from_fn(
-            #[inline(always)]
-            |lane| F::apply([a[lane], b[lane], c[lane]]),
-        );
-        true
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Move {
-    to: Value,
-    from: Value,
-}
-
-impl lanes::Step<Half> for Move {
-    #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, half: &mut Half) -> bool {
-        let (registers, to) = (&mut half.registers, self.to as usize);
-        registers[to] = simd.select(half.active, &registers[self.from as usize], &registers[to]);
-        true
     }
 }

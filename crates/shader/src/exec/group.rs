@@ -26,10 +26,10 @@ pub(super) struct Worker<'a, O> {
     in_tile: Vec<[u32; 2]>,
 }
 
-/// Four lanes in a row are a quad of 2x2 pixels, and quads fill a tile row by row.
-pub fn pixel_in_tile(lane: u32, [width, _]: [u32; 2]) -> [u32; 2] {
-    let (quad, across) = (lane / 4, width / 2);
-    [quad % across * 2 + lane % 2, quad / across * 2 + lane / 2 % 2]
+/// Four lanes in a row are a quad of 2x2 pixels. Quads fill a tile column by column, as on an H100.
+pub fn pixel_in_tile(lane: u32, [_, height]: [u32; 2]) -> [u32; 2] {
+    let (quad, down) = (lane / 4, height / 2);
+    [quad / down * 2 + lane % 2, quad % down * 2 + lane / 2 % 2]
 }
 
 impl<'a, O: Observer> Worker<'a, O> {

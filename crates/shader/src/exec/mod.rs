@@ -5,6 +5,7 @@ mod effects;
 mod executable;
 mod fault;
 mod group;
+mod steps;
 mod wave;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -17,8 +18,8 @@ use crate::memory::{Buffer, Memory};
 use crate::program::Program;
 use crate::texture::Picture;
 
-/// Instructions that one wave may issue. A heavy path tracer's waves issue a tenth of it.
-pub const DEFAULT_MAX_STEPS: u64 = 1_000_000_000;
+/// Instructions that one wave may issue. An endless loop uses them up in about a second.
+pub const DEFAULT_MAX_STEPS: u64 = 250_000_000;
 
 /// NVIDIA's layout for 32 lanes, as measured on a Hopper GPU, and a square for 64.
 pub fn default_tile(wave: u32) -> [u32; 2] {

@@ -2,8 +2,9 @@
 
 use lanes::{Entry, Lanes, Mask, Simd, WIDTH};
 
-use super::executable::{Action, Block, Edge, Executable, Half};
+use super::executable::{Action, Block, Edge, Executable};
 use super::group::Context;
+use super::steps::Half;
 use super::{Fault, FaultKind, Hazard, Observer, Waiting};
 use crate::ir::{Choice, Op, Value};
 

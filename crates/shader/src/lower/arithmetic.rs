@@ -86,8 +86,18 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn arithmetic(&self, instruction: &Instruction) -> Parts<'a> {
-        if let Some(operation) = direct(instruction.op) {
-            return self.directly(instruction, 0, operation).map(Some);
+        match direct(instruction.op) {
+            Some((op @ (Alu::UDiv | Alu::SDiv | Alu::UMod | Alu::SRem), _))
+                if self.module.is_wgsl =>
+            {
+                let divide = |[a, b]: [Num<'a>; 2]| {
+                    let nonzero = || b.with(Alu::IEqual, b.bits_like(0)).select(b.bits_like(1), b);
+                    a.with(op, self.builder.for_free(nonzero))
+                };
+                return self.each(instruction, 0, divide).map(Some);
+            }
+            Some(operation) => return self.directly(instruction, 0, operation).map(Some),
+            None => {}
         }
         let unary = |f: &dyn Fn(Num<'a>) -> Num<'a>| self.each(instruction, 0, |[a]| f(a));
         if let Some((op, swapped, negated)) = comparison(instruction.op) {
@@ -116,6 +126,7 @@ impl<'a> Lowering<'a> {
             Op::Any => reduced(Alu::Or),
             Op::All => reduced(Alu::And),
             Op::Dot => Ok(vec![dot(self.vector(instruction, 0)?, self.vector(instruction, 1)?)]),
+            Op::UDot | Op::SDot | Op::SUDot => self.integer_dot(instruction),
             Op::IAddCarry => paired(&|a, b| {
                 let sum = a.with(Alu::IAdd, b);
                 (sum, as_one(sum.with(Alu::ULess, a)))
@@ -140,6 +151,23 @@ impl<'a> Lowering<'a> {
             _ => return self.conversion(instruction),
         }
         .map(Some)
+    }
+
+    /// Of two vectors, or of two words that hold four bytes each.
+    fn integer_dot(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
+        let components = |operand, signed| -> Result<Vec<_>> {
+            let down = if signed { Alu::ShiftRightSigned } else { Alu::ShiftRight };
+            Ok(match self.vector(instruction, operand)? {
+                [word] => [0, 8, 16, 24]
+                    .map(|by| word.with_word(Alu::ShiftLeft, by).with_word(down, 24))
+                    .into(),
+                vector => vector.into(),
+            })
+        };
+        let a = components(0, instruction.op != Op::UDot)?;
+        let b = components(1, instruction.op == Op::SDot)?;
+        let products = a.iter().zip(b).map(|(a, b)| a.with(Alu::IMul, b));
+        Ok(products.reduce(|sum, product| sum.with(Alu::IAdd, product)).into_iter().collect())
     }
 
     fn conversion(&self, instruction: &Instruction) -> Parts<'a> {

@@ -25,7 +25,7 @@ impl<'a> Lowering<'a> {
                 declared => declared?,
             }
         }
-        for (resource, bound) in self.binder.bind(resources)? {
+        for (resource, bound) in self.binder.bind(resources, &self.module.used_ids())? {
             self.attach(resource, bound)?;
         }
         self.binder.check_all_taken()?;
@@ -156,8 +156,6 @@ impl<'a> Lowering<'a> {
         let (dimension, arrayed) =
             (instruction.named(1, Dim::from_u32)?, instruction.word(3)? == 1);
         match (texel, dimension) {
-            _ if instruction.word(4)? == 1 => unsupported("a multisampled image"),
-            (_, Dim::DimCube) if arrayed => unsupported("an array of cube maps"),
             (_, Dim::Dim3D) if arrayed => malformed("a 3D image has layers"),
             (
                 Some(texel),
@@ -218,7 +216,7 @@ impl<'a> Lowering<'a> {
             UniformConstant if instruction.operands.len() > 1 && !self.binder.is_given(name) => {
                 self.variable(instruction).map(drop)
             }
-            class @ (UniformConstant | Uniform | StorageBuffer | PushConstant) => {
+            class @ (UniformConstant | Uniform | StorageBuffer | PushConstant | AtomicCounter) => {
                 resources.push(self.resource(instruction, of, class)?);
                 Ok(())
             }
@@ -233,7 +231,8 @@ impl<'a> Lowering<'a> {
         class: StorageClass,
     ) -> Result<Resource> {
         let id = variable.result;
-        let is_block = class != StorageClass::UniformConstant;
+        let is_block =
+            !matches!(class, StorageClass::UniformConstant | StorageClass::AtomicCounter);
         if is_block && !matches!(of.kind, Kind::Struct(_)) {
             return unsupported("an array of buffers");
         }
@@ -250,11 +249,16 @@ impl<'a> Lowering<'a> {
             names.push(self.module.notes.name(block, None));
         }
         let set = self.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
+        // glslang and DXC each name the hidden counter of an HLSL buffer in their own way.
+        let is_counter = class == StorageClass::AtomicCounter
+            || names[0].ends_with("@count")
+            || names[0].starts_with("counter.var.");
         Ok(Resource {
             id,
+            is_counter,
             names: names.into_iter().filter(|name| !name.is_empty()).map(String::from).collect(),
             binding: self.decoration(id, Decoration::Binding).map(|binding| (set, binding)),
-            is_storage_buffer,
+            is_storage_buffer: is_storage_buffer && !is_counter,
             writable: self.decoration(id, Decoration::NonWritable).is_none(),
             of: of.clone(),
         })

@@ -6,6 +6,7 @@ use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::{Lowering, Num, Parts, dot};
 use crate::error::Result;
+use crate::exec::Hazard;
 use crate::module::Instruction;
 use crate::operations::Alu;
 
@@ -137,6 +138,12 @@ impl<'a> Lowering<'a> {
             // With one sample in a pixel, these are all its centre.
             Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample => {
                 self.load(self.pointer(instruction, FIRST)?)
+            }
+            Glsl::InterpolateAtOffset => {
+                let centre = self.load(self.pointer(instruction, FIRST)?)?;
+                let [x, y] = self.fixed(instruction, FIRST + 1)?;
+                let [across, down] = self.derivatives(&centre, false, Hazard::Derivative);
+                Ok((0..centre.len()).map(|at| centre[at] + x * across[at] + y * down[at]).collect())
             }
             _ => return Ok(None),
         }

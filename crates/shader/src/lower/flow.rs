@@ -11,7 +11,7 @@ use crate::ir::{self, Choice, Exit, Origin};
 use crate::module::{Block, Function, Id, Instruction};
 
 /// The most operands and results, once every call is inlined.
-const MAX_SIZE: usize = 1 << 24;
+const MAX_SIZE: usize = 1 << 23;
 const MAX_CALL_DEPTH: usize = 64;
 
 /// Until the end, exits name labels. This one is the end of the wave.
@@ -200,7 +200,7 @@ impl<'a> Lowering<'a> {
                 self.store(&result, &value.parts)?;
                 self.jump(frame.after)
             }
-            Op::Kill if self.module.kill_demotes && !frame.merges.is_empty() => {
+            Op::Kill if self.module.is_wgsl && !frame.merges.is_empty() => {
                 self.builder.step(ir::Op::Demote, &[], 0);
                 let merge = frame.blocks.get(&frame.merges[frame.merges.len() - 1]);
                 self.jump(merge.or_malformed("a merge block is missing")?.1)

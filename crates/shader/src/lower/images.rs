@@ -10,12 +10,14 @@ use crate::operations::Alu;
 use crate::types::{Image, Kind};
 
 /// The operands that follow an instruction's mask.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Extras<'a> {
     pub bias: Option<Num<'a>>,
     pub level: Option<Num<'a>>,
     pub gradients: Option<[Vec<Num<'a>>; 2]>,
     pub offsets: Vec<Num<'a>>,
+    /// A gather's four texels may each have an offset of their own.
+    pub four_offsets: Option<Vec<Num<'a>>>,
     pub least_level: Option<Num<'a>>,
 }
 
@@ -50,6 +52,8 @@ impl<'a> Lowering<'a> {
                 return Ok(Some(self.builder.step(ir::Op::Write, &narrow(operands), 0)));
             }
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels => self.query(instruction)?,
+            ImageQuerySamples => vec![self.builder.word(1)],
+            ImageQueryLod => self.query_level(instruction)?,
             _ => return Ok(None),
         };
         parts.truncate(self.result_type(instruction)?.count as usize);
@@ -81,10 +85,11 @@ impl<'a> Lowering<'a> {
                 ImageOperands::CONST_OFFSET | ImageOperands::OFFSET => {
                     extras.offsets = take()?.to_vec()
                 }
+                ImageOperands::CONST_OFFSETS => extras.four_offsets = Some(self.padded(take()?, 8)),
+                // Every image has one sample in a texel.
+                ImageOperands::SAMPLE => drop(take()?),
                 ImageOperands::MIN_LOD => extras.least_level = Some(take()?[0]),
-                ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS | ImageOperands::SAMPLE => {
-                    return unsupported(format!("the image operand {name}"));
-                }
+                ImageOperands::OFFSETS => return unsupported(format!("the image operand {name}")),
                 // The rest concern caches, and texels narrower than ours.
                 _ => {}
             }
@@ -137,6 +142,9 @@ impl<'a> Lowering<'a> {
         );
         Ok(match instruction.op {
             Op::ImageQueryLevels => vec![size[3]],
+            _ if image.dimension == Dim::DimCube => {
+                vec![size[0], size[1], size[2].with_word(Alu::UDiv, 6)]
+            }
             _ => [&size[..image.axes()], &size[2..3]].concat(),
         })
     }

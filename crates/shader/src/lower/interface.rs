@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode};
 
-use super::{Lowering, Num};
+use super::{Lowering, Num, packing};
 use crate::error::{Error, Result};
 use crate::ir::{Builtin, Op, Source};
 use crate::module::{Id, Instruction, Stage};
@@ -132,17 +132,19 @@ impl<'a> Lowering<'a> {
             return Ok(());
         }
         self.outputs.sort_by_key(|(location, _)| *location);
-        let mut operands = [0.0, 0.0, 0.0, 1.0].map(|channel| self.builder.float(channel)).to_vec();
+        let mut colour = [0.0, 0.0, 0.0, 1.0].map(|channel| self.builder.float(channel));
+        let mut operands = Vec::new();
         for (index, (location, pointer)) in self.outputs.iter().enumerate() {
             let parts = self.load(pointer)?;
             if index == 0 && *location != u32::MAX {
                 let is_float = pointer.of.scalar() == Some(Scalar::F32);
-                for (channel, &part) in operands.iter_mut().zip(&parts) {
+                for (channel, &part) in colour.iter_mut().zip(&parts) {
                     *channel = if is_float { part } else { part.half(0).map(Alu::SToF) / 255.0 };
                 }
             }
             operands.extend(parts);
         }
+        operands.insert(0, self.builder.for_free(|| packing::as_pixel(colour)));
         self.builder.step(Op::Output, &operands, 0);
         Ok(())
     }

@@ -66,6 +66,13 @@ pub(super) fn as_stored<'a>(format: &str, x: Num<'a>) -> Num<'a> {
     field.decode(field.encode(x).with_word(Alu::ShiftLeft, 32 - field.bits()))
 }
 
+/// Four channels as the bytes of one word.
+pub(super) fn as_pixel<'a>(channels: [Num<'a>; 4]) -> Num<'a> {
+    let [red, green, blue, alpha] = channels.map(|channel| Field::Unorm(8).encode(channel));
+    let append = |word: Num<'a>, byte| word.with_word(Alu::ShiftLeft, 8).with(Alu::Or, byte);
+    [blue, green, red].into_iter().fold(alpha, append)
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn packing(&self, instruction: &Instruction) -> Parts<'a> {
         let Some(function) = instruction.extended() else { return Ok(None) };

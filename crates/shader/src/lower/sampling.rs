@@ -10,8 +10,12 @@ use crate::ir;
 use crate::module::{Instruction, Stage};
 use crate::operations::Alu;
 
-/// The texels of a sample, and where it was taken along each axis, in texels.
-type Sampled<'a> = (Vec<Num<'a>>, [Num<'a>; 2]);
+struct Sampled<'a> {
+    texel: Vec<Num<'a>>,
+    /// Where it was taken along each axis, in texels.
+    place: [Num<'a>; 2],
+    level: Num<'a>,
+}
 
 impl<'a> Lowering<'a> {
     pub(super) fn sample(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
@@ -20,13 +24,21 @@ impl<'a> Lowering<'a> {
             _ => None,
         };
         let extras = self.extras(instruction, 2 + usize::from(gather.is_some()))?;
-        Ok(self.take_sample(instruction, extras, gather)?.0)
+        Ok(self.take_samples(instruction, extras, gather)?.texel)
+    }
+
+    /// The level that a sample would read, and the one that it would ask for.
+    pub(super) fn query_level(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
+        let wanted = self.take_sample(instruction, Extras::default(), None)?.level;
+        let levels = self.size(self.image_operand(instruction)?.0, self.builder.word(0))[3];
+        let smallest = levels.map(Alu::UToF) - 1.0;
+        Ok(vec![wanted.with(Alu::FMax, wanted.like(0.0)).with(Alu::FMin, smallest), wanted])
     }
 
     /// A shadow map's texel passes if the reference is at most its depth. Four results are blended.
     pub(super) fn compare(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
-        let (depths, place) =
-            self.take_sample(instruction, self.extras(instruction, 3)?, Some(0))?;
+        let Sampled { texel: depths, place, .. } =
+            self.take_samples(instruction, self.extras(instruction, 3)?, Some(0))?;
         let reference = self.scalar(instruction, 2)?.half(0) / self.divisor(instruction)?;
         Ok(self.builder.for_free(|| {
             let passes: Vec<_> = depths.iter().map(|&own| reference.with(Alu::Step, own)).collect();
@@ -53,6 +65,22 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// A gather with four offsets is four gathers, of which each gives its corner texel.
+    fn take_samples(
+        &self,
+        instruction: &Instruction,
+        extras: Extras<'a>,
+        gather: Option<usize>,
+    ) -> Result<Sampled<'a>> {
+        let mut sampled = self.take_sample(instruction, extras.clone(), gather)?;
+        let offsets = extras.four_offsets.iter().flat_map(|all| all.chunks(2));
+        for (texel, offsets) in sampled.texel.iter_mut().zip(offsets) {
+            let extras = Extras { offsets: offsets.into(), ..extras.clone() };
+            *texel = self.take_sample(instruction, extras, gather)?.texel[3];
+        }
+        Ok(sampled)
+    }
+
     fn take_sample(
         &self,
         instruction: &Instruction,
@@ -72,7 +100,10 @@ impl<'a> Lowering<'a> {
             let sides: Vec<_> = size.iter().map(|side| side.map(Alu::UToF)).collect();
             let (place, scales) = match image.dimension {
                 Dim::DimCube => {
-                    let (place, major) = cube_face([given[0], given[1], given[2]]);
+                    let (mut place, major) = cube_face([given[0], given[1], given[2]]);
+                    if image.arrayed {
+                        place[2] = place[2] + given[3].map(Alu::RoundEven) * 6.0;
+                    }
                     (place, vec![sides[0] * 0.5 / major; 3])
                 }
                 Dim::DimRect => {
@@ -86,7 +117,11 @@ impl<'a> Lowering<'a> {
         });
         let operands = [vec![handle], place, vec![level], self.padded(&extras.offsets, 3)].concat();
         let sample = ir::Op::Sample { layered: image.is_layered(), gather };
-        Ok((self.builder.step(sample, &narrow(operands), 4), in_texels))
+        Ok(Sampled {
+            texel: self.builder.step(sample, &narrow(operands), 4),
+            place: in_texels,
+            level,
+        })
     }
 
     /// The level of detail. `scales` turn coordinates into texels.

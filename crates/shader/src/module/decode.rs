@@ -117,7 +117,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(u32, Vec<Instruction>)> {
         }
         instruction
     });
-    Ok((words[2] >> 16, instructions.collect()))
+    // The number belongs in the high half, and naga puts it in the low.
+    let generator = if words[2] >> 16 == 0 { words[2] } else { words[2] >> 16 };
+    Ok((generator, instructions.collect()))
 }
 
 /// Each instruction's words. This refuses what would make rspirv panic.

@@ -4,8 +4,9 @@ mod decode;
 mod listing;
 mod order;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
 
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported, usage};
@@ -28,8 +29,9 @@ pub struct Module {
     pub(crate) functions: HashMap<Id, Function>,
     pub(crate) notes: Notes,
     pub(crate) listing: Listing,
-    /// naga writes WGSL's `discard` as `OpKill`, though the lane must go on as a helper.
-    pub(crate) kill_demotes: bool,
+    /// naga wrote it, so `OpKill` and division mean what they do in WGSL: the lane goes on as a
+    /// helper, and a divisor of 0 counts as 1.
+    pub(crate) is_wgsl: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,12 +114,23 @@ impl Module {
         let listing = Listing::new(&mut instructions, &notes, text_of);
         let start = instructions.iter().position(|instruction| instruction.op == Op::Function);
         let functions = functions(instructions.split_off(start.or_malformed("it has no code")?))?;
-        let kill_demotes = generator == NAGA;
-        Ok(Module { entry, globals: instructions, functions, notes, listing, kill_demotes })
+        let is_wgsl = generator == NAGA;
+        Ok(Module { entry, globals: instructions, functions, notes, listing, is_wgsl })
     }
 
     pub fn stage(&self) -> Stage {
         self.entry.stage
+    }
+
+    /// Every id that the entry point's code names, and the code that it calls.
+    pub(crate) fn used_ids(&self) -> HashSet<Id> {
+        let (mut used, mut unread) = (HashSet::new(), vec![self.entry.function]);
+        while let Some(id) = unread.pop() {
+            let blocks = self.functions.get(&id).into_iter().flat_map(|function| &function.blocks);
+            let operands = blocks.flat_map(|block| &block.instructions).flat_map(|own| &own.parsed);
+            unread.extend(operands.filter_map(Operand::id_ref_any).filter(|&id| used.insert(id)));
+        }
+        used
     }
 
     /// Whether pixel rows count from the bottom, as in OpenGL.

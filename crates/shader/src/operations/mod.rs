@@ -9,6 +9,7 @@ use profile::Work;
 /// One operation as a type, so that a loop over lanes can be compiled for it.
 pub(crate) trait Pure: Copy + Send + Sync + 'static {
     const ARITY: usize;
+    const OP: Alu;
 
     fn apply(words: [u32; 3]) -> u32;
 }
@@ -64,6 +65,7 @@ macro_rules! operations {
                         struct $name;
                         impl Pure for $name {
                             const ARITY: usize = [$(stringify!($operand)),*].len();
+                            const OP: Alu = Alu::$name;
 
                             #[inline(always)]
                             fn apply([$($operand,)* ..]: [u32; 3]) -> u32 {

@@ -5,5 +5,6 @@ pub(crate) mod branches;
 pub(crate) mod fuse;
 pub(crate) mod gates;
 pub(crate) mod graph;
+pub(crate) mod precompute;
 pub(crate) mod promote;
 pub(crate) mod simplify;

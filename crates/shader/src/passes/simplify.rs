@@ -20,7 +20,7 @@ impl Replacements {
         }
     }
 
-    fn resolve(&self, mut value: Value) -> Value {
+    pub fn resolve(&self, mut value: Value) -> Value {
         while let Some(&next) = self.0.get(&value) {
             value = next;
         }
@@ -86,7 +86,7 @@ fn known_result(
     }
 }
 
-fn drop_unused(code: &mut Code) {
+pub(super) fn drop_unused(code: &mut Code) {
     let mut needs: Vec<&[Value]> = vec![&[]; code.sources.len()];
     let mut phis = HashMap::new();
     let mut wanted = Vec::new();

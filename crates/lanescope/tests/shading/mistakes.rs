@@ -1,0 +1,106 @@
+//! What is said of a shader that is wrong, or wrongly launched.
+
+use std::fs;
+
+use super::{Studio, kernel, toy};
+
+#[test]
+fn a_compiler_error_quotes_the_users_line() {
+    toy("#line 70\n/* two\nlines */ colour = oops;")
+        .shader("a.glsl")
+        .refuses("a.glsl:4: 'oops'")
+        .says("4 | lines */ colour");
+    let hlsl = Studio::with("a.hlsl", "float4 main() : SV_Target {\n\nreturn oops; }");
+    hlsl.shader("a.hlsl").refuses("a.hlsl:3: 'oops'");
+    let wgsl = Studio::with("a.wgsl", "@fragment fn main() {\n\nlet a = oops; }");
+    wgsl.shader("a.wgsl").refuses("a.wgsl:3:9");
+    Studio::with("a.glsl", "").shader("a.glsl").refuses("has no function `main` or `mainImage`");
+    Studio::with("a.vert", "").shader("a.vert").refuses("is not a fragment or compute shader");
+}
+
+#[test]
+fn a_crash_of_glslang_is_a_refusal() {
+    let code = "RWByteAddressBuffer b; [numthreads(1, 1, 1)] void main() { b.Store2(0, 0); }";
+    Studio::with("a.hlsl", code).shader("a.hlsl").refuses("glslang, the shader compiler, crashed");
+}
+
+#[test]
+fn an_endless_loop_is_named_and_not_the_loops_inside_it() {
+    let studio = toy("while (at.x > 3.0)\nfor (int i = 0; i < 9; i++) colour += 1.0;");
+    let outcome = studio.shader("a.glsl --max-steps 100000 --image a.png").exits_with(1);
+    outcome.says("a.glsl:2: endless loop: pixel (3, 0)");
+    assert!(!studio.0.path("a.png").exists());
+}
+
+#[test]
+fn an_index_out_of_range_is_named_or_clamped() {
+    let studio = kernel(32, "\nv[i] = i;");
+    let outcome = studio.shader("a.comp --groups 2 --arg u32[40]").exits_with(1);
+    outcome.says("a.comp:3: index 40 is out of range for 40 elements, in invocation 8 of workgroup (1, 0, 0)");
+    assert_eq!(studio.words("a.comp --arg u32[2] --tolerate-overruns", 0), [0, 31]);
+    let outcome = toy("colour[int(at.x) - 1] = 1.0;").shader("a.glsl").exits_with(1);
+    outcome.says("a.glsl:2: index -1 is out of range for 4 elements, in pixel (0, 0)");
+}
+
+#[test]
+fn inputs_that_are_missing_or_do_not_fit_are_named() {
+    let studio = kernel(1, "v[0] = 1;");
+    studio.shader("a.comp").refuses("missing buffer `v` (binding 0): give it with --arg");
+    studio.shader("a.comp --arg u32[1] --arg u32[1]").refuses("more --arg buffers than");
+    studio.shader("a.comp --arg u32[1] --tile 8x4").refuses("--tile is for fragment shaders");
+    let studio = toy("colour = texture(iChannel1, at);");
+    for (options, message) in [
+        ("", "missing texture `iChannel1`: give it with --texture iChannel1=FILE"),
+        ("--texture iChannel1=a.glsl", "cannot read a.glsl as a PNG or JPEG"),
+        ("--uniform itime=1", "the shader has no input `itime`; it has iChannel0,"),
+        ("--uniform iFrame=0.5", "`iFrame` is of type i32, and cannot be 0.5"),
+        ("--texture iChannel1=noise --tile 8x2", "has 16 pixels, but a wave has 32 lanes"),
+        ("--wave 16", "a wave has 32 or 64 lanes"),
+        ("--image a.glsl", "it is the input"),
+    ] {
+        studio.shader(&format!("a.glsl {options}")).refuses(message);
+    }
+}
+
+#[test]
+fn damaged_spirv_is_refused_or_run_but_never_crashes() {
+    let studio = Studio::of(&["voronoi.glsl"]);
+    studio.shader("voronoi.glsl --size 2x2 --spirv whole.spv").succeeds();
+    let whole = fs::read(studio.0.path("whole.spv")).unwrap();
+    let run = |bytes: &[u8]| {
+        studio.0.write("a.spv", bytes);
+        studio.shader("a.spv --size 2x2 --max-steps 100000")
+    };
+    run(b"#version 450").refuses("malformed SPIR-V: it does not start with the magic number");
+    run(&whole[..whole.len() - 1]).refuses("malformed SPIR-V: it is cut short");
+    run(&whole[..whole.len() - 4]).refuses("malformed SPIR-V: it ends inside a function");
+    for at in (20..whole.len()).step_by(4 * 37) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1 + (at % 7) as u8;
+        assert!(matches!(run(&damaged).code, Some(0..=2)), "byte {at}");
+    }
+}
+
+#[test]
+fn what_is_not_supported_is_named() {
+    let code = "enable f16;\n@fragment fn main(@location(0) x: f32) -> @location(0) f32 {\nreturn f32(f16(x)); }";
+    let outcome = Studio::with("a.wgsl", code).shader("a.wgsl");
+    outcome.refuses("a.wgsl:3: a float of 16 bits is not supported");
+}
+
+#[test]
+fn past_a_limit_a_shader_is_refused() {
+    toy(&" ".repeat(1 << 20)).shader("a.glsl").refuses("larger than a shader may be (1 MiB)");
+    let nested = format!("colour.x = {}1.0{};", "(".repeat(20_000), ")".repeat(20_000));
+    toy(&nested).shader("a.glsl").refuses("a.glsl:2: brackets nest over 256 deep");
+    toy("float big[100000]; big[int(at.x)] = 1.0; colour.x = big[1];")
+        .shader("a.glsl")
+        .refuses("too large");
+
+    let doubling =
+        |level| format!("float f{level}(float x) {{ return f{0}(f{0}(x)); }}\n", level - 1);
+    let functions: String = (1..40).map(doubling).collect();
+    let studio = toy("colour.x = f39(at.x);");
+    studio.0.write("common.glsl", format!("float f0(float x) {{ return x * x; }}\n{functions}"));
+    studio.shader("a.glsl --common common.glsl").refuses("with its calls inlined, it has over");
+}
