@@ -45,7 +45,13 @@ impl Totals {
             idle: 0,
         };
         for (index, counts) in counts.into_iter().filter(|(_, counts)| counts.executed > 0) {
-            totals.add(kernel.instructions[index].flow, counts);
+            let instruction = &kernel.instructions[index];
+            totals.add(instruction.flow, counts);
+            // It parts lanes by their masks, and Nsight Compute counts it among the branches.
+            if instruction.text.contains("WARPSYNC.EXCLUSIVE") {
+                let parted = counts.split.unwrap_or(counts.divergent_targets);
+                totals.uniform_branches += counts.executed.saturating_sub(parted);
+            }
         }
         totals
     }
@@ -54,7 +60,7 @@ impl Totals {
         self.executed += counts.executed;
         self.threads += counts.threads;
         self.threads_on += counts.threads_on;
-        // `WARPSYNC.EXCLUSIVE` has some too, though it is no branch.
+
         self.divergent_targets += counts.divergent_targets;
         self.idle += idle_slots(flow, counts, self.wave);
         if let Some(flow) = flow {

@@ -126,6 +126,8 @@ impl RunTally {
             counts.diverged = Some(self.diverged);
 
             counts.idle = Some(self.idle);
+        } else if self.diverged > 0 {
+            counts.split = Some(self.diverged);
         } else if run.guarded_end {
             counts.split = Some(self.guard_split);
         }

@@ -73,7 +73,7 @@ fn check_program(name: &str, arch: Arch) -> Result<(), Failed> {
 fn output(source: &str, arch: Arch, path: Path) -> String {
     let sandbox = Sandbox::named(&format!("outputs/{source}-{arch}-{}", path.name()));
     let (source, arch) = (project_file(source), arch.to_string());
-    let mut command = sandbox.command(&["run", "--counts-only", "--arch", &arch, &source]);
+    let mut command = sandbox.command(&["run", "--launch-count=1", "--arch", &arch, &source]);
     // In one folder, the paths share a build.
     command.current_dir(project_file(""));
     Outcome::of(command.env(Path::VARIABLE, path.name())).succeeds().stdout

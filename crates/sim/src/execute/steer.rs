@@ -76,12 +76,11 @@ impl Warp {
                 Group { run: resume, lanes: active & !on }
             }
             Control::EndCollective => {
-                // The lanes whose own copy of the body this was go on first.
-                let resume = self.lanes.resume;
-                let own = by_value(&resume, active).find(|&(run, _)| run == next);
-                let own = own.map_or(0, |(_, lanes)| lanes);
-                self.lanes.scatter(&resume, active & !own);
-                stay(own)
+                // The lanes that came last go on first, and alone.
+                let (resume, hosts) = (self.lanes.resume, active & self.hosts);
+                self.lanes.scatter(&resume, active & !hosts);
+                self.lanes.scatter(&resume, hosts);
+                stay(0)
             }
             Control::Barrier(barrier) => {
                 if on != 0 {
@@ -152,6 +151,7 @@ impl Warp {
                     lanes & !expected,
                 );
             }
+            self.hosts = self.hosts & !self.lanes.arrived(until(expected)) | lanes;
             self.lanes.park(Group { lanes, ..group }, until(expected));
             count += 1;
         }

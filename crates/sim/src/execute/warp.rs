@@ -30,6 +30,8 @@ pub(super) struct Warp {
     /// The barrier that the warp last arrived at.
     pub barrier: Option<u32>,
     pub polling_turns: u32,
+    /// Of the lanes in each collective, those that arrived last.
+    pub hosts: Mask,
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +67,7 @@ impl Warp {
             lanes: Convergence::default(),
             barrier: None,
             polling_turns: 0,
+            hosts: 0,
         }
     }
 

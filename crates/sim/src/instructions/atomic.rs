@@ -68,8 +68,9 @@ struct Atomic {
     operand: [Word; 4],
     replacement: [Word; 4],
     result: [Word; 4],
-    /// False where the operation does not exist in the lane's space: code then does it by hand.
-    supported: Flag,
+    /// False where `CAST` did not store, or where the operation does not exist in the lane's
+    /// space, for the code to do it by hand.
+    done: Flag,
     /// `SPIN`: of the lanes that address one bank of shared memory, only the first tries. With
     /// 64 bits, the halves of the warp go one after the other.
     one_per_bank: bool,
@@ -91,7 +92,7 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     }
     let (width, one_per_bank) = (Width::of(bytes), d.modifier("SPIN"));
     let returns = !matches!(d.opcode(), RED | REDG);
-    let supported = d.optional_predicate_destination().unwrap_or(Flag::DISCARD);
+    let done = d.optional_predicate_destination().unwrap_or(Flag::DISCARD);
     let has_result =
         returns && d.unread().first().is_some_and(|operand| operand.register().is_some());
     let first = if has_result { d.register()? } else { sass::Register::Zero };
@@ -110,7 +111,7 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     let (operand, replacement) = (value(operation != Count)?, value(compares)?);
     let site = Site::new(d, address, width);
     let atomic =
-        Atomic { site, operation, number, operand, replacement, result, supported, one_per_bank };
+        Atomic { site, operation, number, operand, replacement, result, done, one_per_bank };
     d.push(atomic);
     if !d.is_discarded(result[0]) && looping > Looping::Not && operation != CompareAndStore {
         polls::watch(d, site, result[0]);
@@ -166,7 +167,7 @@ impl Atomic {
             (.., 4) => self.update::<1>(state, on, places, whole),
             _ => self.update::<2>(state, on, places, whole),
         }
-        state.masks.write(self.supported.slot, on, ALL);
+        state.masks.write(self.done.slot, on, ALL);
     }
 
     #[inline(always)]
@@ -209,27 +210,26 @@ impl Atomic {
             } else {
                 0
             };
-            let supported = place.is_none_or(|place| self.exists_in(place.space));
-            let place = place.filter(|_| supported && banks_tried & bank == 0);
+            let exists = place.is_none_or(|place| self.exists_in(place.space));
+            let place = place.filter(|_| exists && banks_tried & bank == 0);
             banks_tried |= bank;
             let old = place.map(|place| place.update(|old| self.apply(old, operand, replacement)));
 
-            let result = if self.operation == CompareAndStore {
-                (old == Some(operand)).into()
-            } else {
-                old.unwrap_or(0)
+            let (result, done) = match self.operation {
+                CompareAndStore => ((old == Some(operand)).into(), old == Some(operand)),
+                _ => (old.unwrap_or(0), exists),
             };
             for (register, shift) in self.result[..words].iter().zip([0, 32, 64, 96]) {
                 state.file[register.0][lane] = (result >> shift) as u32;
             }
-            state.masks.write(self.supported.slot, 1 << lane, u32::from(supported) << lane);
+            state.masks.write(self.done.slot, 1 << lane, u32::from(done) << lane);
         })
     }
 
     fn exists_in(&self, space: Space) -> bool {
         let swaps = matches!(self.operation, Exchange | CompareAndSwap | CompareAndStore);
         let is_word = matches!(self.number, Unsigned | Signed) && self.site.width.bytes == 4;
-        self.supported == Flag::DISCARD
+        self.done == Flag::DISCARD
             || space == Space::Global
             || space == Space::Shared && (swaps || is_word)
     }

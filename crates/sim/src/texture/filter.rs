@@ -50,7 +50,7 @@ impl Texture {
             match self.float_format() {
                 Some(format) => format.decode(bits),
                 None if self.read_normalized => {
-                    let value = (self.integer().read(bits) as f64).max(-self.unit());
+                    let value = self.integer().read(bits) as f64;
                     if self.srgb && channel < 3 {
                         from_srgb(value / self.unit()) * self.unit()
                     } else {
@@ -120,7 +120,7 @@ impl Texture {
     pub(super) fn register_bits(&self, value: f64) -> u32 {
         match self.float_format() {
             Some(_) => (value as f32).to_bits(),
-            None if self.read_normalized => ((value / self.unit()) as f32).to_bits(),
+            None if self.read_normalized => ((value / self.unit()).max(-1.0) as f32).to_bits(),
             None => value as i64 as u32,
         }
     }

@@ -2,7 +2,7 @@
 
 use super::filter::{Texel, WHOLE_WEIGHT, weights};
 use super::{AddressMode, Level, Texture};
-use crate::arithmetic::Rounding;
+use crate::arithmetic::{Format, Rounding};
 use crate::fault::{AccessKind, FaultKind};
 use crate::memory::{Route, Spaces};
 
@@ -34,7 +34,9 @@ impl Point {
         } else {
             (0, x, -z * x.signum(), -y)
         };
-        let [x, y] = [across, down].map(|part| part * 0.5 + 0.5);
+        let [x, y] = [across, down].map(|part| {
+            f32::from_bits(Format::F32.encode(f64::from(part) * 0.5 + 0.5, Rounding::Down))
+        });
         Point {
             x,
             y,
@@ -154,8 +156,7 @@ fn neighbours(
     let scaled = coordinate * whole * if normalized { size as f64 } else { 1.0 };
     let fixed =
         Rounding::Down.to_whole(if linear { scaled - whole / 2.0 + 0.5 } else { scaled }) as i64;
-    let last = (size - 1) * i64::from(WHOLE_WEIGHT);
-    let fixed = if matches!(mode, AddressMode::Clamp) { fixed.clamp(0, last) } else { fixed };
+
     let place = |index: i64| match mode {
         _ if (0..size).contains(&index) => Some(index),
         AddressMode::Clamp => Some(index.clamp(0, size - 1)),
@@ -165,8 +166,9 @@ fn neighbours(
     };
     let (first, fraction) =
         (fixed.div_euclid(WHOLE_WEIGHT.into()), fixed.rem_euclid(WHOLE_WEIGHT.into()));
+    let is_clamped = matches!(mode, AddressMode::Clamp) && !(0..size - 1).contains(&first);
     Neighbours(
         [first, first + 1].map(|index| place(index).map(|index| index as u64)),
-        if linear { fraction as u32 } else { 0 },
+        if linear && !is_clamped { fraction as u32 } else { 0 },
     )
 }
