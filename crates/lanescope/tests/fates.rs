@@ -118,6 +118,9 @@ fn waste_adds_up_and_lands_on_the_users_lines() {
                 let is_users =
                     conditional.position.is_some_and(|own| !profile.file_of(own).library);
                 assert!(is_users || program == "libraries", "{name}: {conditional:?}");
+                let is_written = conditional.construct.is_some() || conditional.inside.is_some();
+                let is_branch = conditional.fate == analysis::Fate::Branch;
+                assert!(program != "basics" || is_written || !is_branch, "{name}: {conditional:?}");
             }
         }
     }

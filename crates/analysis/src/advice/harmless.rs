@@ -21,7 +21,7 @@ impl Adviser<'_> {
         let is_cheap = self.share(line.wasted) < CHEAP;
         let reason = if self.faster_as_select(lead).is_some() {
             return None;
-        } else if lead.fate == Fate::Select {
+        } else if line.fate == Fate::Select && line.wasted == 0 {
             "a select idles no lanes, so "
         } else if self.is_bounds_check(line, row) {
             "it is a bounds check, so "

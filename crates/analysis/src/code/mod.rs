@@ -5,7 +5,7 @@ mod dependence;
 mod sites;
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use petgraph::algo::{dominators, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -133,14 +133,14 @@ impl Code {
 
     /// In order of instruction, without `stop` and what lies only beyond it.
     pub fn reachable(&self, first: usize, stop: Option<usize>) -> Vec<usize> {
-        let mut seen = HashSet::new();
-        let mut waiting = vec![first];
+        let mut seen = vec![false; self.len()];
+        let (mut waiting, mut reached) = (vec![first], Vec::new());
         while let Some(at) = waiting.pop() {
-            if Some(at) != stop && seen.insert(at) {
+            if Some(at) != stop && !std::mem::replace(&mut seen[at], true) {
+                reached.push(at);
                 waiting.extend(&self.successors[at]);
             }
         }
-        let mut reached: Vec<_> = seen.into_iter().collect();
         reached.sort_unstable();
         reached
     }

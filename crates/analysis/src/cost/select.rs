@@ -51,6 +51,10 @@ impl Rewrite {
     ) -> Option<Rewrite> {
         let region = code.region(branch);
         let join = region.join.filter(|_| region.sides.len() == 2 && !region.contains(branch))?;
+        // No library routine does this, so the slow search for those is spared.
+        if region.members.iter().any(|&at| code.instructions[at].opcode == Opcode::STG) {
+            return None;
+        }
         let mut roles: BTreeMap<_, _> =
             region.members.iter().map(|&at| (at, Role::Always)).collect();
         let mut nested: Vec<_> =

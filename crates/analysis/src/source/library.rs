@@ -3,10 +3,11 @@
 //! That code has no line information, so its instructions carry the line that called it. On a line
 //! with no conditional of its own there is no doubt. On other lines it is known by its shape.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
 
 use profile::{Kernel, Position};
-use sass::{Class, Immediate, Instruction, Opcode, Operand, Value};
+use sass::{Class, Immediate, Instruction, Opcode, Operand, Register, Value};
 
 use super::{Place, Remarks, Sources, mixed_lines};
 use crate::Fate;
@@ -14,6 +15,7 @@ use crate::code::{Code, Site, Use};
 
 pub const DIVISION: &str = "division";
 pub const MATH: &str = "the math library";
+const STACK_CHECK: &str = "a stack check";
 const FILLER: &str = "filler that the compiler added";
 
 /// Those that need a comparison somewhere, without the `f` and the `__` of their other forms.
@@ -24,6 +26,7 @@ const MATH_FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt co
     rnorm4d round rsqrt scalbn sin sincos sincospi sinh sinpi sqrt tan tanh tgamma y0 y1 yn \
     ddiv_rn drcp_rn dsqrt_rn fdiv_rn frcp_rn frsqrt_rn fsqrt_rn";
 
+const STACK_POINTER: Register = Register::General(1);
 /// How far an inlined integer division may reach from its reciprocal, in instructions of its line.
 const DIVISION_LENGTH: usize = 48;
 /// How far a slow path's call may lie from the branch that skips it.
@@ -31,7 +34,7 @@ const CALL_DISTANCE: usize = 12;
 
 /// What the compiler's own subroutine does, if an instruction lies in one.
 pub fn routine_at(kernel: &Kernel, instruction: usize) -> Option<&'static str> {
-    let symbol = &kernel.function_of(instruction)?.symbol;
+    let symbol = &kernel.function_of(instruction).filter(|own| own.first > 0)?.symbol;
     let name = symbol.rsplit('$').next()?;
     let divides = ["_div_", "_rem_", "_rcp_", "_dblrcp_"].iter().any(|part| name.contains(part));
     let is_math = ["__cuda_", "__internal_", "__nv_"].iter().any(|own| name.starts_with(own));
@@ -39,10 +42,10 @@ pub fn routine_at(kernel: &Kernel, instruction: usize) -> Option<&'static str> {
 }
 
 fn is_math_function(name: &str) -> bool {
+    static NAMES: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| MATH_FUNCTIONS.split_whitespace().collect());
     let name = name.trim_start_matches('_');
-    MATH_FUNCTIONS
-        .split_whitespace()
-        .any(|own| name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest == "f"))
+    NAMES.contains(name) || name.strip_suffix('f').is_some_and(|stem| NAMES.contains(stem))
 }
 
 /// Whether the innermost line of a chain divides or calls the math library.
@@ -124,6 +127,9 @@ impl Line<'_> {
         if site.definition.is_none() && comparison.guard.is_constant() && comparison.guard.negated {
             return Some(FILLER);
         }
+        if site.branches().any(|branch| self.checks_the_stack(comparison, branch)) {
+            return Some(STACK_CHECK);
+        }
         if comparison.opcode == Opcode::FCHK
             || (may_divide && self.is_integer_division(site, anchor))
         {
@@ -137,6 +143,13 @@ impl Line<'_> {
         let routine = if self.calls_math() { MATH } else { DIVISION };
         let remarks = self.remarks.as_ref().filter(|own| own.divides || self.calls_math())?;
         tests_range(comparison, &remarks.numbers).then_some(routine)
+    }
+
+    /// A debug build compares the stack pointer with its limit, and traps.
+    fn checks_the_stack(&self, comparison: &Instruction, branch: usize) -> bool {
+        let next = self.code.instructions.get(branch + 1);
+        next.is_some_and(|own| own.opcode == Opcode::BPT)
+            && comparison.read_registers().contains(&STACK_POINTER)
     }
 
     /// The subroutine that a branch does no more than skip or call.
