@@ -18,16 +18,21 @@ template <class Work> double seconds(Work work) {
 }
 
 // The host does not fuse multiply-adds, so one float result in a hundred may differ.
+inline double print_ratio(const char* name, double loop, double kernel, const std::vector<uint32_t>& expected,
+                          const std::vector<uint32_t>& got) {
+  size_t wrong = 0;
+  for (size_t i = 0; i < got.size(); i++) wrong += got[i] != expected[i];
+  const char* verdict = wrong <= got.size() / 100 ? "agree" : "DIFFER";
+  printf("%-10s %8.4f %8.4f %7.3f %s\n", name, loop, kernel, kernel / loop, verdict);
+  return kernel / loop;
+}
+
 template <class OnHost, class Launch> double race(const char* name, int n, OnHost on_host, Launch launch) {
   std::vector<uint32_t> expected(n);
   Buffer<uint32_t> out(n);
   double loop = seconds([&] { for (int i = 0; i < n; i++) expected[i] = on_host(i); });
   double kernel = seconds([&] { launch(out.data); CHECK(cudaDeviceSynchronize()); });
-  auto got = out.download();
-  int wrong = 0;
-  for (int i = 0; i < n; i++) wrong += got[i] != expected[i];
-  printf("%-10s %8.4f %8.4f %7.3f %s\n", name, loop, kernel, kernel / loop, wrong <= n / 100 ? "agree" : "DIFFER");
-  return kernel / loop;
+  return print_ratio(name, loop, kernel, expected, out.download());
 }
 
 template <class Job> double race(const char* name, int n, Job on_host, Job on_device) {
