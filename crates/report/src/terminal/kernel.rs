@@ -97,7 +97,8 @@ impl Report<'_> {
                 screen.paragraph(6, DIM, &estimate)?;
             }
             let is_news = said.insert(&line.advice) && !was_advised(index);
-            if everything || is_news && (self.is_shader() || is_notable(summary, line, index == 0)) {
+            if everything || is_news && (self.is_shader() || is_notable(summary, line, index == 0))
+            {
                 screen.paragraph(6, PLAIN, &line.advice)?;
             }
         }

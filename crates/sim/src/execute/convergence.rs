@@ -5,9 +5,6 @@ use lanes::{ALL, Lanes, Mask, WIDTH, first_lane, lanes_of};
 
 use super::barrier::Arrival;
 
-/// Yields among the same lanes after which those that wait to join them give up.
-const YIELDS_BEFORE_GIVING_UP: u32 = 2;
-
 /// Lanes that run together, and the run that they go on with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Group {
@@ -54,10 +51,17 @@ pub(super) struct Convergence {
     branched: Mask,
     jumped: Mask,
     joining: Vec<Joining>,
-    /// Oldest first. The first `woken` have had their wait, and count as ready.
     yielded: Vec<Group>,
-    woken: usize,
-    yields: u32,
+    /// Resting lanes that a barrier gave up on. No other gives up until they have run.
+    woken: Mask,
+    /// It moves on, round the warp, whenever its lane runs.
+    overdue: u32,
+}
+
+impl Joining {
+    fn is_beside(self, other: &Joining) -> bool {
+        (self.barrier, self.group.run) == (other.barrier, other.group.run)
+    }
 }
 
 impl Until {
@@ -79,7 +83,7 @@ impl Until {
 impl Convergence {
     /// The warp before must have ended, which leaves no group behind.
     pub fn start(&mut self, lanes: Mask) {
-        (self.alive, self.yields) = (lanes, 0);
+        (self.alive, self.overdue) = (lanes, 0);
         self.ready.push(Group { run: 0, lanes });
     }
 
@@ -152,7 +156,7 @@ impl Convergence {
             return group.lanes;
         }
         // The usual case: earlier lanes wait at this very instruction, and no others do.
-        if group.lanes & !*expected == 0 {
+        if group.lanes & !*expected | self.woken == 0 {
             let twin = self
                 .joining
                 .last_mut()
@@ -180,20 +184,25 @@ impl Convergence {
     #[inline(never)]
     fn join_in_general(&mut self, joins: &mut Joins, barrier: u8, group: Group) -> Mask {
         // Lanes that the barrier does not name pass through it.
-        let members = group.lanes & joins[usize::from(barrier)];
-        let strangers = group.lanes & !members;
-        if members != 0 {
-            self.joining.push(Joining { group: Group { lanes: members, ..group }, barrier });
-        }
-        // Nobody waits for lanes that have yielded, or that wait for something else.
-        let nothing_else_can_run = strangers == 0 && self.ready.is_empty() && self.woken == 0;
-        if !nothing_else_can_run && !self.is_complete(joins, barrier) {
+        let expected = joins[usize::from(barrier)];
+        let (members, strangers) = (group.lanes & expected, group.lanes & !expected);
+        if members == 0 {
             return strangers;
         }
-        let before = self.ready.len();
-        self.open(joins, barrier, joins[usize::from(barrier)]);
-        let own = self.ready[before..].iter().position(|opened| opened.run == group.run);
-        strangers | own.map_or(0, |at| self.ready.remove(before + at).lanes)
+        let own = Joining { group: Group { lanes: members, ..group }, barrier };
+        self.joining.push(own);
+        if !self.is_complete(joins, barrier) {
+            if strangers != 0 {
+                return strangers;
+            }
+            self.woken &= !self.waiting_with(own);
+            if !self.ready.is_empty() || self.woken != 0 {
+                return 0;
+            }
+            // Nothing else can run, so they go on. Those that they leave behind must be next.
+            self.woken = expected & self.resting();
+        }
+        strangers | self.open(joins, own, expected).lanes
     }
 
     fn is_complete(&self, joins: &Joins, barrier: u8) -> bool {
@@ -203,69 +212,82 @@ impl Convergence {
         expected & arrived != 0 && expected & self.alive & !arrived == 0
     }
 
-    /// Lets those of `lanes` that wait at a barrier go on. A recursive call's callers wait at the
-    /// same one, but are not among the lanes that it names.
-    fn open(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) {
-        let before = self.ready.len();
-        let leaving = self.joining.extract_if(.., |joining| {
-            joining.barrier == barrier && joining.group.lanes & lanes != 0
-        });
-        self.ready.extend(leaving.map(|joining| joining.group));
-        self.merge_since(before);
-        (joins[usize::from(barrier)], self.yields) = (0, 0);
+    /// The lanes that wait at the same instruction.
+    fn waiting_with(&self, one: Joining) -> Mask {
+        self.joining
+            .iter()
+            .filter(|other| one.is_beside(other))
+            .fold(0, |all, other| all | other.group.lanes)
+    }
+
+    /// The lanes that have yielded, or wait to join.
+    fn resting(&self) -> Mask {
+        let groups = self.joining.iter().map(|joining| &joining.group).chain(&self.yielded);
+        groups.fold(0, |all, group| all | group.lanes)
+    }
+
+    /// Clears a barrier, and returns those of `lanes` that wait at one instruction of it. A
+    /// recursive call's callers wait there too, but are not among the lanes that it names.
+    fn open(&mut self, joins: &mut Joins, at: Joining, lanes: Mask) -> Group {
+        let leaving = self
+            .joining
+            .extract_if(.., |other| at.is_beside(other) && other.group.lanes & lanes != 0);
+        let lanes = leaving.fold(0, |all, joining| all | joining.group.lanes);
+        joins[usize::from(at.barrier)] = 0;
+        self.woken &= !lanes;
+        Group { lanes, ..at.group }
     }
 
     /// `BREAK`. Returns who goes on: the group, or those that it has freed if they are fewer.
     pub fn leave(&mut self, joins: &mut Joins, barrier: u8, group: Group, leaving: Mask) -> Group {
-        let before = self.ready.len();
-        self.excuse(joins, barrier, leaving);
-        match self.ready[before..].last_mut() {
-            Some(freed) if freed.lanes.count_ones() < group.lanes.count_ones() => {
-                std::mem::replace(freed, group)
-            }
-            _ => group,
-        }
+        let Some(freed) = self.excuse(joins, barrier, leaving) else { return group };
+        let fewer = freed.lanes.count_ones() < group.lanes.count_ones();
+        self.ready.push(if fewer { group } else { freed });
+        if fewer { freed } else { group }
     }
 
-    /// The barrier no longer waits for these lanes.
-    fn excuse(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) {
+    /// The barrier no longer waits for these lanes. Returns any that this frees.
+    fn excuse(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) -> Option<Group> {
         joins[usize::from(barrier)] &= !lanes;
-        if self.is_complete(joins, barrier) {
-            self.open(joins, barrier, joins[usize::from(barrier)]);
-        }
+        let expected = joins[usize::from(barrier)];
+        let is_member =
+            |joining: &&Joining| joining.barrier == barrier && joining.group.lanes & expected != 0;
+        let first = *self.joining.iter().find(is_member)?;
+        self.is_complete(joins, barrier).then(|| self.open(joins, first, expected))
     }
 
-    /// Opens the lowest barrier at which lanes wait, if there is one.
-    pub fn give_up_joining(&mut self, joins: &mut Joins) -> bool {
-        let lowest = self.joining.iter().map(|joining| joining.barrier).min();
-        lowest.inspect(|&barrier| self.open(joins, barrier, ALL)).is_some()
-    }
-
-    /// `YIELD`: the group waits until no other is ready. It must not be the whole warp.
-    pub fn step_aside(&mut self, joins: &mut Joins, group: Group) {
-        if self.ready.is_empty() && self.woken == 0 {
-            self.yields += u32::from(!self.joining.is_empty());
-            let gives_up = self.yielded.is_empty() || self.yields >= YIELDS_BEFORE_GIVING_UP;
-            if !(gives_up && self.give_up_joining(joins)) {
-                self.woken = self.yielded.len();
-            }
-        }
+    /// `YIELD`: the group rests until none is ready. It must not be the whole warp.
+    pub fn step_aside(&mut self, group: Group) {
         self.yielded.push(group);
     }
 
-    /// The oldest group that yielded, with all others that go on from the same place.
-    pub fn wake(&mut self) -> Option<Group> {
-        let mut group = *self.yielded.first()?;
-        if self.woken == 0 {
-            self.woken = self.yielded.len();
+    /// The lanes that are running are not overdue.
+    #[inline(always)]
+    pub fn note_running(&mut self, lanes: Mask) {
+        self.overdue = next_lane(self.overdue, self.alive & !lanes);
+    }
+
+    /// When none is ready, the overdue lane goes on with all that rest at its instruction, even if
+    /// they were waiting to join. So every lane runs in the end.
+    pub fn take_overdue(&mut self, joins: &mut Joins) -> Option<Group> {
+        loop {
+            self.overdue = next_lane(self.overdue, self.resting());
+            let is_overdue = |group: &Group| group.lanes >> self.overdue & 1 != 0;
+            if let Some(&Group { run, .. }) = self.yielded.iter().find(|group| is_overdue(group)) {
+                let together = self.yielded.extract_if(.., |group| group.run == run);
+                let lanes = together.fold(0, |all, group| all | group.lanes);
+                self.woken &= !lanes;
+                return Some(Group { run, lanes });
+            }
+            let at = *self.joining.iter().find(|joining| is_overdue(&joining.group))?;
+            let (lanes, was_woken) = (self.waiting_with(at), self.woken >> self.overdue & 1 != 0);
+            self.woken &= !lanes;
+            // Woken lanes try their barrier again, and so wait for others that were woken.
+            if !was_woken || self.woken & joins[usize::from(at.barrier)] == 0 {
+                return Some(self.open(joins, at, ALL));
+            }
+            self.note_running(lanes);
         }
-        self.woken -=
-            self.yielded[..self.woken].iter().filter(|other| other.run == group.run).count();
-        let run = group.run;
-        self.yielded
-            .extract_if(.., |other| other.run == run)
-            .for_each(|other| group.lanes |= other.lanes);
-        Some(group)
     }
 
     #[inline(always)]
@@ -277,7 +299,8 @@ impl Convergence {
     pub fn release_after_exit(&mut self, joins: &mut Joins) {
         let barriers = self.joining.iter().fold(0, |all, joining| all | 1 << joining.barrier);
         for barrier in lanes_of(barriers) {
-            self.excuse(joins, barrier as u8, 0);
+            let freed = self.excuse(joins, barrier as u8, 0);
+            self.ready.extend(freed);
         }
         let mut at = 0;
         while let Some(parked) = self.parked.get(at) {
@@ -351,6 +374,12 @@ impl Convergence {
             }
         }
     }
+}
+
+/// The first of `lanes` from `start` up and round, or `start` if there are none.
+#[inline(always)]
+fn next_lane(start: u32, lanes: Mask) -> u32 {
+    (start + lanes.rotate_right(start).trailing_zeros()) % WIDTH as u32
 }
 
 /// The lanes that hold each distinct value, in order of their lowest.

@@ -95,7 +95,7 @@ impl Warp {
                 }
                 // Which lanes a GPU runs next after this is only partly known.
                 state.polls.timed = true;
-                self.lanes.step_aside(&mut state.joins, stay(on));
+                self.lanes.step_aside(stay(on));
                 stay(active & !on)
             }
             Control::Await { .. } => stay(active),

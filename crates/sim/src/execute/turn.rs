@@ -8,7 +8,7 @@ use super::warp::{Pause, Warp, arrival};
 use crate::instructions::Control;
 use crate::registers::MaskSlot;
 use crate::state::State;
-use crate::{Dim3, Issue, Observer};
+use crate::{Dim3, Issue, Observer, Run};
 
 pub(super) struct Turn<'a, O: Observer> {
     pub grid: &'a Grid<'a>,
@@ -41,6 +41,10 @@ impl<O: Observer> Job for Turn<'_, O> {
                     None => continue,
                 }
             };
+            // Lanes that go straight to wait at a join have not had a turn.
+            let only_joins =
+                matches!(runs[at as usize], Run { len: 1, control: Control::Join { .. }, .. });
+            warp.lanes.note_running(if only_joins { 0 } else { active });
             let state = &mut *warp.state;
             state.masks[MaskSlot::ACTIVE] = active;
             // Most runs end with their lanes still together, which this loop alone handles.

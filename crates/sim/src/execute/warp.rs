@@ -113,7 +113,7 @@ impl Warp {
         if self.lanes.alive == 0 {
             return Some(Pause::Ended);
         }
-        if let Some(group) = self.lanes.wake() {
+        if let Some(group) = self.lanes.take_overdue(&mut self.state.joins) {
             self.lanes.ready.push(group);
             return None;
         }
@@ -121,7 +121,7 @@ impl Warp {
             self.barrier = Some(arrival.id);
             return Some(Pause::Barrier(arrival));
         }
-        (!self.lanes.give_up_joining(&mut self.state.joins)).then_some(Pause::Stuck)
+        Some(Pause::Stuck)
     }
 
     #[inline(never)]
@@ -138,7 +138,7 @@ impl Warp {
         self.state.polls.timed |= waiting;
         if waiting && group.lanes != self.lanes.alive && self.polling_turns >= TURNS_BEFORE_FORCING
         {
-            self.lanes.step_aside(&mut self.state.joins, group);
+            self.lanes.step_aside(group);
         } else {
             self.lanes.ready.push(group);
         }

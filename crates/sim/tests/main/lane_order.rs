@@ -145,6 +145,26 @@ fn a_yield_lets_the_other_side_run() {
     assert_eq!(order(body), "first:3 others:fc last:3");
 }
 
+/// Lanes 0 and 1 yield twice, while 2 to 4 wait at an inner join and 5 to 7 at an outer one.
+#[test]
+fn when_none_is_ready_the_turn_goes_round_the_warp() {
+    let body = "ISETP.GE.AND P0, PT, R0, 0x5, PT;
+        ISETP.LT.AND P1, PT, R0, 0x2, PT;
+        BSSY B0, `(.L_outer);
+        @P0 BRA `(.L_outer);
+        BSSY B1, `(.L_inner);
+        @!P1 BRA `(.L_inner);
+        YIELD; first
+        YIELD; second
+        .L_inner:
+        BSYNC B1;
+        NOP; inner
+        .L_outer:
+        BSYNC B0;
+        EXIT; end";
+    assert_eq!(order(body), "first:3 inner:1c end:fc second:3 inner:3 end:3");
+}
+
 #[test]
 fn a_warp_sync_joins_its_lanes() {
     let body = "ISETP.LT.AND P0, PT, R0, 0x2, PT;
