@@ -103,7 +103,8 @@ impl<'a> Report<'a> {
 
     fn first_instruction(&self, summary: &Summary, line: &Line) -> Option<&'a Instruction> {
         let conditional = &summary.conditionals[line.conditionals[0]];
-        let index = conditional.uses.first().copied().or(conditional.definition)?;
+        let index =
+            conditional.met_at.or(conditional.uses.first().copied()).or(conditional.definition)?;
         Some(&self.kernel(summary).instructions[index])
     }
 

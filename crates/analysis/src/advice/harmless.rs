@@ -30,7 +30,12 @@ impl Adviser<'_> {
         } else if lead.inside.is_some() && (is_cheap || !self.is_slow_path(row)) {
             "you did not write that test, so "
         } else if lead.fate == Fate::Predicated && (is_cheap || lead.uses.len() <= SHORT) {
-            "predicating a few instructions costs less than a branch would, so "
+            match line.fate {
+                Fate::Predicated => {
+                    "predicating a few instructions costs less than a branch would, so "
+                }
+                _ => "lanes idle mostly in a few predicated instructions, so ",
+            }
         } else if is_cheap {
             return Some(format!("that idles under {} of the lane slots, so ", percent(CHEAP)));
         } else if self.is_strided_loop(row) {

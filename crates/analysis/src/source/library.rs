@@ -16,7 +16,7 @@ use crate::code::{Code, Site, Use};
 pub const DIVISION: &str = "division";
 pub const MATH: &str = "the math library";
 const STACK_CHECK: &str = "a stack check";
-const FILLER: &str = "filler that the compiler added";
+const FILLER: &str = "compiler filler";
 
 /// Those that need a comparison somewhere, without the `f` and the `__` of their other forms.
 const MATH_FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh cospi \

@@ -8,6 +8,7 @@ mod plan;
 mod regroup;
 mod sampling;
 mod tally;
+mod touches;
 pub(crate) mod trace;
 mod watcher;
 

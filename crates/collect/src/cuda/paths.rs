@@ -1,13 +1,11 @@
 //! The path that each thread of a sampled warp took, and the memory that it touched first.
 
-use lanes::{Lanes, Mask, WIDTH, lanes_of};
-use sim::{Access, AccessKind, Space, WarpPlace};
+use lanes::{Lanes, Mask};
+use sim::WarpPlace;
 
 use super::plan::Plan;
+use super::touches::Touches;
 
-/// How many of each thread's accesses to global memory are kept.
-const MAX_ACCESSES: usize = 16;
-const SECTOR_BYTES: u64 = 32;
 const MULTIPLIER: u32 = 0x9e37_79b1;
 
 pub(super) struct WarpPaths {
@@ -20,9 +18,7 @@ pub(super) struct WarpPaths {
     pub signatures: Lanes<u32>,
     /// The same hash for the issues since the active lanes last changed, yet to be given to them.
     stretch: Stretch,
-    pub touches: [Vec<Touch>; WIDTH],
-    /// The lanes that have room for more touches.
-    touching: Mask,
+    pub touches: Touches,
 }
 
 /// The issues of one run.
@@ -43,15 +39,6 @@ struct Stretch {
     shift: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Touch {
-    pub instruction: u32,
-    /// How often the thread had issued that instruction before.
-    pub repetition: u32,
-    pub sector: u64,
-    pub writes: bool,
-}
-
 impl WarpPaths {
     pub fn new(plan: &Plan, place: WarpPlace, lanes: Mask) -> WarpPaths {
         WarpPaths {
@@ -61,8 +48,7 @@ impl WarpPaths {
             visits: Vec::new(),
             signatures: Lanes::splat(0),
             stretch: Stretch { lanes, hash: 0, shift: 1 },
-            touches: Default::default(),
-            touching: lanes,
+            touches: Touches::new(lanes),
         }
     }
 
@@ -105,27 +91,6 @@ impl WarpPaths {
             if lanes >> lane & 1 != 0 { own.wrapping_mul(shift).wrapping_add(hash) } else { own }
         });
         self.stretch = Stretch { lanes: next, hash: 0, shift: 1 };
-    }
-
-    pub fn wants_accesses(&self) -> bool {
-        self.touching != 0
-    }
-
-    pub fn access(&mut self, access: &Access) {
-        if access.space != Space::Global {
-            return;
-        }
-        let (instruction, writes) = (access.instruction as u32, access.kind != AccessKind::Load);
-        for lane in lanes_of(access.lanes & self.touching) {
-            let touches = &mut self.touches[lane];
-            let earlier = touches.iter().rfind(|touch| touch.instruction == instruction);
-            let repetition = earlier.map_or(0, |touch| touch.repetition + 1);
-            let sector = access.addresses[lane] / SECTOR_BYTES;
-            touches.push(Touch { instruction, repetition, sector, writes });
-            if touches.len() == MAX_ACCESSES {
-                self.touching &= !(1 << lane);
-            }
-        }
     }
 
     pub fn finish(mut self) -> WarpPaths {

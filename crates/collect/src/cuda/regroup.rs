@@ -9,9 +9,10 @@ use std::cmp::Reverse;
 use lanes::{WIDTH, lanes_of};
 use profile::{Dim3, Regrouping, Reshaping};
 
-use super::paths::{Touch, WarpPaths};
+use super::paths::WarpPaths;
 use super::plan::Plan;
 use super::sampling::Sampling;
+use super::touches::count_distinct;
 
 struct Thread<'a> {
     warp: &'a WarpPaths,
@@ -70,15 +71,11 @@ pub(super) fn estimate(
     let shapes = shapes.collect();
 
     let order = sorted_by_path(&threads, &columns);
-    let touches = || warps.iter().flat_map(|warp| &warp.touches).flatten();
-    let mut distinct: Vec<_> =
-        touches().map(|own| own.sector << 1 | u64::from(own.writes)).collect();
-    distinct.sort_unstable();
-    distinct.dedup();
+    let mut touched = warps.iter().flat_map(|warp| &warp.touches.sectors).copied().collect();
     Some(Regrouping {
         threads: threads.len() as u64,
-        accesses: touches().count() as u64,
-        distinct_sectors: distinct.len() as u64,
+        accesses: threads.iter().map(|own| own.requests().len() as u64).sum(),
+        distinct_sectors: count_distinct(&mut touched),
         executed,
         executed_if_regrouped: executed_by(&columns, order.chunks(WIDTH)).min(executed),
         sectors,
@@ -100,7 +97,7 @@ fn tabulate(plan: &Plan, warps: &[WarpPaths]) -> (Vec<Column>, Vec<u32>) {
             columns.push(Column { len: run.len.into(), issues, excess: Excess::Factor(1.0) });
         }
     }
-    let mut table = Vec::new();
+    let mut table = Vec::with_capacity(warps.len() * WIDTH * columns.len());
     for warp in warps {
         for lane in lanes_of(warp.lanes) {
             let row = table.len();
@@ -115,27 +112,31 @@ fn tabulate(plan: &Plan, warps: &[WarpPaths]) -> (Vec<Column>, Vec<u32>) {
 
 /// Sorts first by the runs where the most instructions are at stake.
 fn sorted_by_path<'a>(threads: &'a [Thread], columns: &[Column]) -> Vec<&'a Thread<'a>> {
-    let mut spreads = vec![0.0; columns.len()];
-    let mut sums = vec![0.0; columns.len()];
-    for thread in threads {
-        sums.iter_mut().zip(thread.visits).for_each(|(sum, &own)| *sum += f64::from(own));
+    let mut by_signature: Vec<_> = threads.iter().map(Thread::signature).zip(0u32..).collect();
+    by_signature
+        .sort_unstable_by_key(|&(signature, at)| u64::from(signature) << 32 | u64::from(at));
+    let thread = |&(_, at): &(u32, u32)| &threads[at as usize];
+    let mut paths: Vec<_> =
+        by_signature.chunk_by(|a, b| a.0 == b.0 && thread(a).visits == thread(b).visits).collect();
+    let visits = |path: &[(u32, u32)]| thread(&path[0]).visits;
+
+    let (mut means, mut spreads) = (vec![0.0; columns.len()], vec![0.0; columns.len()]);
+    for path in &paths {
+        let share = path.len() as f64 / threads.len() as f64;
+        means.iter_mut().zip(visits(path)).for_each(|(mean, &own)| *mean += share * f64::from(own));
     }
-    for thread in threads {
-        for ((spread, sum), &own) in spreads.iter_mut().zip(&sums).zip(thread.visits) {
-            *spread += (f64::from(own) - sum / threads.len() as f64).abs();
+    for path in &paths {
+        for ((spread, mean), &own) in spreads.iter_mut().zip(&means).zip(visits(path)) {
+            *spread += path.len() as f64 * (f64::from(own) - mean).abs();
         }
     }
-    let mut keys: Vec<_> = (0..columns.len()).filter(|&column| spreads[column] > 0.0).collect();
+    let mut keys: Vec<_> = (0..columns.len()).filter(|&column| spreads[column] >= 0.5).collect();
     keys.sort_by_key(|&column| Reverse(spreads[column] as u64 * columns[column].len));
-    let mut order: Vec<_> = threads.iter().collect();
-    order.sort_by(|a, b| {
-        if a.signature() == b.signature() && a.visits == b.visits {
-            return std::cmp::Ordering::Equal;
-        }
-        let [a_key, b_key] = [a, b].map(|own| keys.iter().map(|&column| own.visits[column]));
-        a_key.cmp(b_key).then(a.signature().cmp(&b.signature()))
+    paths.sort_by(|a, b| {
+        let [a, b] = [visits(a), visits(b)].map(|own| keys.iter().map(move |&column| own[column]));
+        a.cmp(b)
     });
-    order
+    paths.into_iter().flatten().map(thread).collect()
 }
 
 fn learn_excess(columns: &mut [Column], warps: &[&[&Thread]]) {
@@ -192,7 +193,7 @@ fn executed_by<'a>(columns: &[Column], warps: impl Iterator<Item = &'a [&'a Thre
 
 fn busiest_visits(warp: &[&Thread]) -> Vec<u32> {
     let mut busiest = warp[0].visits.to_vec();
-    for thread in warp {
+    for thread in warp.iter().filter(|own| own.signature() != warp[0].signature()) {
         busiest.iter_mut().zip(thread.visits).for_each(|(most, &own)| *most = own.max(*most));
     }
     busiest
@@ -203,13 +204,17 @@ fn is_mixed(warp: &[&Thread]) -> bool {
 }
 
 fn sectors_of<'a>(warps: impl IntoIterator<Item = &'a [&'a Thread<'a>]>) -> u64 {
-    let mut touches: Vec<Touch> = Vec::new();
+    let mut requests = Vec::new();
     let each = warps.into_iter().map(|warp| {
-        touches.clear();
-        touches.extend(warp.iter().flat_map(|thread| &thread.warp.touches[thread.lane]));
-        touches.sort_unstable();
-        touches.dedup();
-        touches.len() as u64
+        requests.clear();
+        // Most requests are the lane before's too, and need not be sorted.
+        let mut before: &[u64] = &[];
+        for own in warp.iter().map(|thread| thread.requests()) {
+            let new = own.iter().enumerate().filter(|&(at, own)| before.get(at) != Some(own));
+            requests.extend(new.map(|(_, own)| own));
+            before = own;
+        }
+        count_distinct(&mut requests)
     });
     each.sum()
 }
@@ -231,5 +236,9 @@ fn other_shapes(sampling: &Sampling) -> impl Iterator<Item = Dim3> {
 impl Thread<'_> {
     fn signature(&self) -> u32 {
         self.warp.signatures[self.lane]
+    }
+
+    fn requests(&self) -> &[u64] {
+        self.warp.touches.of_lane(self.lane)
     }
 }

@@ -147,12 +147,12 @@ impl Observer for Watcher<'_> {
 
     fn watches_accesses(&self, warp: &Warp) -> bool {
         let paths = warp.sample.as_ref().and_then(|sample| sample.paths.as_ref());
-        paths.is_some_and(WarpPaths::wants_accesses)
+        paths.is_some_and(|own| own.touches.has_room())
     }
 
     fn access(&mut self, warp: &mut Warp, access: &Access) {
         if let Some(paths) = warp.sample.as_mut().and_then(|sample| sample.paths.as_mut()) {
-            paths.access(access);
+            paths.touches.add(access);
         }
     }
 }
