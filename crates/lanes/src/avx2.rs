@@ -97,6 +97,32 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn permute(self, table: &Lanes, indices: &Lanes) -> Lanes {
+        let mut result = quarters(indices);
+        // SAFETY: `self` proves the features, and both types are 128 bytes of plain numbers.
+        unsafe {
+            let [a, b, c, d] = transmute::<Lanes, [__m256; 4]>(*table);
+            for quarter in 0..4 {
+                let index = result[quarter];
+                let odd = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(index));
+                let upper = _mm256_castsi256_ps(_mm256_slli_epi32::<27>(index));
+                let low = _mm256_blendv_ps(
+                    _mm256_permutevar8x32_ps(a, index),
+                    _mm256_permutevar8x32_ps(b, index),
+                    odd,
+                );
+                let high = _mm256_blendv_ps(
+                    _mm256_permutevar8x32_ps(c, index),
+                    _mm256_permutevar8x32_ps(d, index),
+                    odd,
+                );
+                result[quarter] = _mm256_castps_si256(_mm256_blendv_ps(low, high, upper));
+            }
+        }
+        whole(result)
+    }
+
+    #[inline(always)]
     fn join(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
         let (low, high) = (quarters(low), quarters(high));
         let mut pairs = [[low[0]; 2]; 4];

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use crate::path::Kind;
-use crate::simd::scatter_singly;
+use crate::simd::{permuted, scatter_singly};
 use crate::{Lanes, Mask, Path, Simd, Span};
 
 #[derive(Clone, Copy, Debug)]
@@ -177,14 +177,8 @@ impl Simd for Avx512 {
 
     #[inline(always)]
     unsafe fn read_row<const N: usize>(self, row: *mut u8, offsets: &Lanes, _: Mask) -> [Lanes; N] {
-        let indices = Lanes::from_fn(|lane| offsets[lane] >> 2);
-        let mut words = [Lanes::splat(0); N];
-        for word in 0..N {
-            // SAFETY: the caller vouches for the row.
-            let table = unsafe { row.add(4 * word).cast::<[u32; 32]>().read_unaligned() };
-            words[word] = self.permute(&Lanes(table), &indices);
-        }
-        words
+        // SAFETY: the same contract.
+        unsafe { permuted(self, row, offsets) }
     }
 
     #[inline(always)]

@@ -126,7 +126,7 @@ pub trait Simd: Copy + 'static {
             {
                 words[0] = Lanes(row.cast::<[u32; WIDTH]>().read_unaligned());
             } else {
-                words = self.gather(Span { start: row, len: 124 + 4 * N as u32 }, offsets, mask);
+                words = permuted(self, row, offsets);
             }
         }
         words
@@ -184,6 +184,24 @@ pub trait Simd: Copy + 'static {
         // SAFETY: the same contract.
         unsafe { scatter_singly(span, offsets, mask, words) }
     }
+}
+
+/// # Safety
+/// As for [`Simd::read_row`].
+#[inline(always)]
+pub(crate) unsafe fn permuted<const N: usize>(
+    simd: impl Simd,
+    row: *mut u8,
+    offsets: &Lanes,
+) -> [Lanes; N] {
+    let indices = Lanes::from_fn(|lane| offsets[lane] >> 2);
+    let mut words = [Lanes::splat(0); N];
+    for word in 0..N {
+        // SAFETY: the caller vouches for the row.
+        let table = unsafe { row.add(4 * word).cast::<[u32; WIDTH]>().read_unaligned() };
+        words[word] = simd.permute(&Lanes(table), &indices);
+    }
+    words
 }
 
 /// # Safety

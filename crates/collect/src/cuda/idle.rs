@@ -61,6 +61,7 @@ impl IdleLanes {
         }
     }
 
+    #[inline(always)]
     pub fn finish(&mut self, tally: &mut Tally) {
         self.charge(tally);
         tally.partial_warp_idle += self.executed * u64::from(self.lanes.count_zeros());

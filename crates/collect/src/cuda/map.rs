@@ -41,6 +41,11 @@ impl Mapper {
         (warp_number / self.map.warps_per_cell) as u32
     }
 
+    /// The first warp of the next cell.
+    pub fn end_of(&self, cell: u32) -> u64 {
+        (u64::from(cell) + 1) * self.map.warps_per_cell
+    }
+
     #[inline(always)]
     pub fn mark_probe(&mut self, probe: usize, cell: u32) {
         self.split[probe * self.words + cell as usize / 64] |= 1 << (cell % 64);
@@ -51,6 +56,7 @@ impl Mapper {
         self.mark_probe(self.probes + run, cell);
     }
 
+    #[inline]
     pub fn add_warp(&mut self, cell: u32, executed: u64, idle: u64, diverged: u64) {
         self.map.executed[cell as usize] += executed;
         self.map.idle[cell as usize] += idle;

@@ -104,6 +104,22 @@ impl Sampling {
         self.followed.is_some_and(|(unit, stride)| is_picked(self.number(place) / unit, stride))
     }
 
+    /// No warp after `number` and before this one is traced or followed.
+    pub fn next_of_note(&self, number: u64) -> u64 {
+        let traced = self.pictures.then(|| {
+            let picked = next_candidate(number, self.warps().div_ceil(TRACED_WARPS));
+            if number == 0 { 1 } else { picked.min(self.warps() - 1) }
+        });
+        let followed = self.followed.map(|(unit, stride)| {
+            if is_picked(number / unit, stride) {
+                number + 1
+            } else {
+                next_candidate(number / unit, stride) * unit
+            }
+        });
+        traced.into_iter().chain(followed).min().unwrap_or(u64::MAX)
+    }
+
     /// The width in threads of the patches that are followed whole, for a block with several rows.
     /// Other block shapes can be tried only within such a patch.
     pub fn patch_width(&self) -> Option<u32> {
@@ -120,12 +136,46 @@ impl Sampling {
 }
 
 /// Picks one number in each stride, at a scattered place so as not to fall in step with the data.
-fn is_picked(number: u64, stride: u64) -> bool {
+fn picked_near(number: u64, stride: u64) -> u64 {
     let scattered = (number / stride).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    number % stride == (u128::from(scattered) * u128::from(stride) >> 32) as u64
+    number - number % stride + ((u128::from(scattered) * u128::from(stride)) >> 32) as u64
+}
+
+fn is_picked(number: u64, stride: u64) -> bool {
+    picked_near(number, stride) == number
+}
+
+/// The pick of `number`'s stride if that is still to come, and otherwise the start of the next.
+fn next_candidate(number: u64, stride: u64) -> u64 {
+    Some(picked_near(number, stride))
+        .filter(|&picked| picked > number)
+        .unwrap_or((number / stride + 1) * stride)
 }
 
 fn place_in(Dim3([x, y, _]): Dim3, index: u64) -> Dim3 {
     let (x, y) = (u64::from(x), u64::from(y));
     Dim3([index % x, index / x % y, index / (x * y)].map(|coordinate| coordinate as u32))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_sampled_warp_lies_before_the_next_of_note() {
+        for (blocks, followed) in [(1, None), (300, Some((1, 7))), (41, Some((6, 5)))] {
+            let sampling = Sampling {
+                pictures: true,
+                followed,
+                ..Sampling::none(Dim3([blocks, 1, 1]), Dim3([96, 1, 1]))
+            };
+            let is_sampled = |number: u64| {
+                let place = WarpPlace { block: number / 3, warp: (number % 3) as u32 };
+                sampling.traces(place) || sampling.follows(place)
+            };
+            for number in 0..sampling.warps() {
+                assert!(!(number + 1..sampling.next_of_note(number)).any(is_sampled), "{number}");
+            }
+        }
+    }
 }

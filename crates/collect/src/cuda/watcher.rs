@@ -1,5 +1,7 @@
 //! The observer: plain counts for every warp, and more for the sampled ones.
 
+use std::ops::Range;
+
 use lanes::Mask;
 use profile::Trace;
 use sim::{Access, Issue, Observer, WarpPlace};
@@ -15,6 +17,9 @@ use super::trace::Tracer;
 pub(super) struct Watcher<'a> {
     plan: &'a Plan,
     sampling: &'a Sampling,
+    /// Warps that are not sampled, and lie in `cell` of the map. Finding that out takes divisions.
+    plain: Range<u64>,
+    cell: u32,
     pub tally: Tally,
     pub mapper: Option<Mapper>,
     /// Each with its warp's idle slots.
@@ -42,11 +47,36 @@ impl<'a> Watcher<'a> {
         Watcher {
             plan,
             sampling,
+            plain: 0..0,
+            cell: 0,
             tally: Tally::new(plan),
             mapper: sampling.pictures.then(|| Mapper::new(plan, sampling.warps())),
             traces: Vec::new(),
             paths: Vec::new(),
         }
+    }
+
+    /// Looks at a warp that is not known to be plain, and finds how many after it are.
+    #[inline(never)]
+    fn sample(&mut self, place: WarpPlace, lanes: Mask) -> Option<Box<Sample>> {
+        let number = self.sampling.number(place);
+        self.plain = number + 1..self.sampling.next_of_note(number);
+        if let Some(mapper) = &self.mapper {
+            self.cell = mapper.cell_of(number);
+            self.plain.end = self.plain.end.min(mapper.end_of(self.cell));
+        }
+        let tracer = self.sampling.traces(place).then(Tracer::default);
+        let paths = self.sampling.follows(place).then(|| WarpPaths::new(self.plan, place, lanes));
+        (tracer.is_some() || paths.is_some()).then(|| Box::new(Sample { tracer, paths }))
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, place: WarpPlace, idle: u64, sample: Sample) {
+        if let Some(tracer) = sample.tracer {
+            let block = self.sampling.block_place(place.block);
+            self.traces.push((place, idle, tracer.finish(block, place.warp)));
+        }
+        self.paths.extend(sample.paths.map(WarpPaths::finish));
     }
 
     pub fn merge(mut self, other: Watcher) -> Watcher<'a> {
@@ -63,18 +93,17 @@ impl<'a> Watcher<'a> {
 impl Observer for Watcher<'_> {
     type Warp = Warp;
 
+    #[inline(always)]
     fn start_warp(&mut self, place: WarpPlace, lanes: Mask) -> Warp {
-        let tracer = self.sampling.traces(place).then(Tracer::default);
-        let paths = self.sampling.follows(place).then(|| WarpPaths::new(self.plan, place, lanes));
-        let cell = self.mapper.as_ref().map_or(0, |own| own.cell_of(self.sampling.number(place)));
+        let is_plain = self.plain.contains(&self.sampling.number(place));
+        let sample = if is_plain { None } else { self.sample(place, lanes) };
         Warp {
             place,
             idle: IdleLanes::new(lanes),
-            cell,
+            cell: self.cell,
             predicated_off: 0,
             diverged: 0,
-            sample: (tracer.is_some() || paths.is_some())
-                .then(|| Box::new(Sample { tracer, paths })),
+            sample,
         }
     }
 
@@ -131,18 +160,16 @@ impl Observer for Watcher<'_> {
         }
     }
 
+    #[inline(always)]
     fn finish_warp(&mut self, mut warp: Warp) {
         warp.idle.finish(&mut self.tally);
         let idle = warp.idle.inactive + warp.predicated_off;
         if let Some(mapper) = &mut self.mapper {
             mapper.add_warp(warp.cell, warp.idle.executed, idle, warp.diverged);
         }
-        let Some(sample) = warp.sample else { return };
-        if let Some(tracer) = sample.tracer {
-            let block = self.sampling.block_place(warp.place.block);
-            self.traces.push((warp.place, idle, tracer.finish(block, warp.place.warp)));
+        if let Some(sample) = warp.sample {
+            self.keep(warp.place, idle, *sample);
         }
-        self.paths.extend(sample.paths.map(WarpPaths::finish));
     }
 
     fn watches_accesses(&self, warp: &Warp) -> bool {

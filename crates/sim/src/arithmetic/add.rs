@@ -68,6 +68,15 @@ pub(super) fn sum(d: &mut Decoder, to: Word, mut terms: [Term; 3], carries: Carr
         {
             d.map_common((to, carry), plain, |(a, b)| carrying_sum(a, b));
         }
+        // The words of a longer sum or difference.
+        ([once, Flag::DISCARD], [carry, Flag::FALSE]) if two_terms => {
+            let ([x, y], negations) = ([a.mark.flip, b.mark.flip], a.mark.carry + b.mark.carry);
+            d.map((to, once), (a.word, b.word, carry), move |(a, b, carry)| {
+                let (sum, first) = carrying_sum(a ^ x, b ^ y);
+                let (sum, second) = carrying_sum(sum, negations + u32::from(carry));
+                (sum, first | second)
+            });
+        }
         ([once, twice], [p, q]) => {
             let [x, y, z] = terms.map(|term| term.mark.flip);
             let negations: u32 = terms.iter().map(|term| term.mark.carry).sum();

@@ -174,6 +174,15 @@ impl ToInteger {
         if f32::from_bits(bits).is_nan() { self.nan as u32 } else { clamped }
     }
 
+    /// As `pair` for an unsigned result, when rounding a single toward zero.
+    #[inline(always)]
+    fn truncated_long(self, bits: u32) -> u64 {
+        let exponent = bits >> 23;
+        let whole = (u64::from(bits) << 40 | 1 << 63).unbounded_shr(190u32.wrapping_sub(exponent));
+        let size = if (191..256).contains(&exponent) { u64::MAX } else { whole };
+        if f32::from_bits(bits).is_nan() { self.nan } else { size }
+    }
+
     fn pair(self, real: f64) -> u64 {
         match self.rounding.to_whole(real) {
             whole if whole.is_nan() => self.nan,
@@ -192,6 +201,9 @@ pub(super) fn f2i(d: &mut Decoder) -> Decoded {
         (ToInteger::take(d, integer), d.modifier("FTZ"), destination(d, integer.bits == 64)?);
     let (from, float) = Float::take(d, precision, flush)?;
     match precision {
+        SINGLE if (integer.bits, integer.signed, how.rounding) == (64, false, Rounding::Zero) => {
+            d.map(to, from.low(), move |bits| how.truncated_long(float.sign.apply(bits)))
+        }
         _ if integer.bits == 64 => d.map_singly(to, from, move |bits| how.pair(float.read(bits))),
         SINGLE if how.rounding == Rounding::Zero => {
             let limits = [-how.least as u32, how.greatest as u32];
@@ -214,9 +226,19 @@ pub(super) fn i2f(d: &mut Decoder) -> Decoded {
     let (rounding, to) = (Rounding::take(d), destination(d, precision.is_none())?);
     if integer.bits == 64 {
         let from = d.source_pair::<u64>()?;
-        d.map_singly(to, from, move |bits| {
-            long_to_float(bits, integer.signed, precision, rounding)
-        });
+        if precision == SINGLE {
+            // Every 64-bit division starts with one of these.
+            d.map(
+                to.low(),
+                from,
+                #[inline(always)]
+                move |bits| long_to_float(bits, integer.signed, SINGLE, rounding) as u32,
+            );
+        } else {
+            d.map_singly(to, from, move |bits| {
+                long_to_float(bits, integer.signed, precision, rounding)
+            });
+        }
         return Ok(());
     }
     let (from, start): (Word, _) = d.integer_part()?;
@@ -255,6 +277,7 @@ fn directed_single(bits: u32, sign: u32, rounding: Rounding) -> u32 {
     nearest.to_bits().wrapping_add(step) | sign
 }
 
+#[inline(always)]
 fn long_to_float(bits: u64, signed: bool, precision: Precision, rounding: Rounding) -> u64 {
     let negative = signed && (bits as i64) < 0;
     let magnitude = if negative { bits.wrapping_neg() } else { bits };

@@ -10,8 +10,19 @@ use crate::decode::{Decoded, Decoder, Flag, Word};
 #[inline(always)]
 fn look_up(table: u8, a: u32, b: u32, c: u32) -> u32 {
     let entry = |at: u32| u32::from(table >> at & 1).wrapping_neg();
+    choose(
+        [entry(0), entry(1), entry(2), entry(3), entry(4), entry(5), entry(6), entry(7)],
+        a,
+        b,
+        c,
+    )
+}
+
+/// As `look_up`, with each bit of the table spread over a word.
+#[inline(always)]
+fn choose(entries: [u32; 8], a: u32, b: u32, c: u32) -> u32 {
     let pick = |by: u32, set: u32, clear: u32| by & set | !by & clear;
-    let by_c = |at| pick(c, entry(at + 1), entry(at));
+    let by_c = |at: usize| pick(c, entries[at + 1], entries[at]);
     pick(a, pick(b, by_c(6), by_c(4)), pick(b, by_c(2), by_c(0)))
 }
 
@@ -69,9 +80,17 @@ pub(super) fn plop3(d: &mut Decoder) -> Decoded {
     let outputs = [d.predicate_destination()?, d.predicate_destination()?];
     let inputs = [predicate_or_sign(d)?, predicate_or_sign(d)?, predicate_or_sign(d)?];
     let (first, second) = (d.integer()? as u8, d.integer()? as u8);
-    d.map_masks(outputs, inputs, move |[a, b, c]| {
-        [look_up(first, a, b, c), look_up(second, a, b, c)]
-    });
+    let entries = |table: u8| std::array::from_fn(|at| -((table >> at & 1) as i8));
+    let (first, second) = (entries(first), entries(second));
+    if outputs[1] == Flag::DISCARD {
+        d.map_masks([outputs[0]], inputs, move |[a, b, c]| {
+            [choose(first.map(|entry| entry as u32), a, b, c)]
+        });
+    } else {
+        d.map_masks(outputs, inputs, move |[a, b, c]| {
+            [first, second].map(|table| choose(table.map(|entry| entry as u32), a, b, c))
+        });
+    }
     Ok(())
 }
 

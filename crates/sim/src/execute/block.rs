@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lanes::{Lanes, lanes_of, lowest_lanes};
+use lanes::{Job, Lanes, Simd, lanes_of, lowest_lanes};
 
 use super::barrier::{BARRIERS, BlockBarrier};
 use super::grid::Grid;
@@ -62,6 +62,22 @@ pub(super) struct Block<O: Observer> {
     runnable: u32,
 }
 
+struct OneRound<'a, O: Observer> {
+    block: &'a mut Block<O>,
+    grid: &'a Grid<'a>,
+    tally: &'a mut Tally<O>,
+    patience: u32,
+}
+
+impl<O: Observer> Job for OneRound<'_, O> {
+    type Output = Result<Round, Box<Fault>>;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> Self::Output {
+        self.block.take_turns(simd, self.grid, self.tally, self.patience)
+    }
+}
+
 impl<O: Observer> Block<O> {
     pub fn new(grid: &Grid) -> Self {
         Block {
@@ -89,6 +105,17 @@ impl<O: Observer> Block<O> {
         &mut self,
         grid: &Grid,
         tally: &mut Tally<O>,
+        patience: u32,
+    ) -> Result<Round, Box<Fault>> {
+        grid.program.path.run(OneRound { block: self, grid, tally, patience })
+    }
+
+    #[inline(always)]
+    fn take_turns(
+        &mut self,
+        simd: impl Simd,
+        grid: &Grid,
+        tally: &mut Tally<O>,
         mut patience: u32,
     ) -> Result<Round, Box<Fault>> {
         let (mut advanced, mut is_first) = (false, true);
@@ -111,7 +138,7 @@ impl<O: Observer> Block<O> {
                 observer: &mut tally.observer,
                 watch,
             };
-            let pause = grid.program.path.run(turn);
+            let pause = turn.run(simd);
             tally.steps += warp.steps - before;
             tally.depends_on_timing |= warp.state.polls.timed;
             if !warp.state.warnings.is_empty() {
@@ -126,7 +153,7 @@ impl<O: Observer> Block<O> {
                     self.live &= !(1 << number);
                     self.runnable &= self.live;
                     if self.runnable != self.live {
-                        (0..BARRIERS).for_each(|id| self.open(id));
+                        self.open_all();
                     }
                 }
                 Pause::Faulted => {
@@ -154,6 +181,7 @@ impl<O: Observer> Block<O> {
         }
     }
 
+    #[inline(always)]
     fn start_warp(&mut self, grid: &Grid, observer: &mut O, number: u32) -> (Box<Warp>, O::Warp) {
         let mut warp = self
             .spare
@@ -172,6 +200,7 @@ impl<O: Observer> Block<O> {
         (warp, watch)
     }
 
+    #[inline(always)]
     fn open(&mut self, id: usize) {
         let Some((woken, result)) = self.barriers[id].open(self.live) else { return };
         self.runnable |= woken;
@@ -184,6 +213,12 @@ impl<O: Observer> Block<O> {
         }
     }
 
+    #[inline(never)]
+    fn open_all(&mut self) {
+        (0..BARRIERS).for_each(|id| self.open(id));
+    }
+
+    #[cold]
     fn deadlock(&self, grid: &Grid) -> Fault {
         let at_barrier = |id: u32| {
             let barrier = &self.barriers[id as usize];

@@ -82,6 +82,7 @@ impl Until {
 
 impl Convergence {
     /// The warp before must have ended, which leaves no group behind.
+    #[inline(always)]
     pub fn start(&mut self, lanes: Mask) {
         (self.alive, self.overdue) = (lanes, 0);
         self.ready.push(Group { run: 0, lanes });

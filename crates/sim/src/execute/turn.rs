@@ -1,10 +1,11 @@
 //! One warp's turn: run after run, until it ends, must wait, or has had its share.
 
-use lanes::{Job, Simd};
+use lanes::{Mask, Simd, first_lane};
 
 use super::convergence::Group;
 use super::grid::Grid;
 use super::warp::{Pause, Warp, arrival};
+use crate::decode::{Input, Pair};
 use crate::instructions::Control;
 use crate::registers::MaskSlot;
 use crate::state::State;
@@ -21,11 +22,10 @@ pub(super) struct Turn<'a, O: Observer> {
     pub watch: &'a mut O::Warp,
 }
 
-impl<O: Observer> Job for Turn<'_, O> {
-    type Output = Pause;
-
+impl<O: Observer> Turn<'_, O> {
+    /// `simd` is the program's path.
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> Pause {
+    pub fn run(self, simd: impl Simd) -> Pause {
         let Turn { grid, block, patient, warp, observer, watch, .. } = self;
         let (program, runs) = (grid.program, &grid.program.runs[..]);
         let mut steps = warp.steps;
@@ -36,6 +36,9 @@ impl<O: Observer> Job for Turn<'_, O> {
         let pause = 'turn: loop {
             let Some(Group { run: mut at, lanes: active }) = next.or_else(|| warp.lanes.next())
             else {
+                if warp.lanes.alive == 0 {
+                    break Pause::Ended;
+                }
                 match warp.when_none_is_ready() {
                     Some(pause) => break pause,
                     None => continue,
@@ -96,6 +99,14 @@ impl<O: Observer> Job for Turn<'_, O> {
                     warp.exit(program, issue.jumped);
                     through(active & !issue.jumped)
                 }
+                Control::Indirect { base, value, condition }
+                    if on & condition.mask(state) == active
+                        && let Some(offset) = common_value(simd, state, value, active)
+                        && let Some(run) = program.code.run_at(base.wrapping_add(offset)) =>
+                {
+                    issue.jumped = active;
+                    Group { run, lanes: active }
+                }
                 Control::Barrier(barrier) if on == warp.lanes.alive => {
                     let arrival = arrival(state, barrier, on);
                     warp.barrier = Some(arrival.id);
@@ -132,6 +143,15 @@ impl<O: Observer> Job for Turn<'_, O> {
         }
         pause
     }
+}
+
+#[inline(always)]
+fn common_value(simd: impl Simd, state: &State, value: Pair, lanes: Mask) -> Option<u64> {
+    let first = value.get(state, first_lane(lanes));
+    let (low, high) = (&state.file[value.0], &state.file[value.1]);
+    let differing =
+        simd.mask_where(|lane| (low[lane] != first as u32) | (high[lane] != (first >> 32) as u32));
+    (lanes & differing == 0).then_some(first)
 }
 
 #[inline(always)]

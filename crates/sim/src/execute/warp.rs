@@ -71,12 +71,15 @@ impl Warp {
         }
     }
 
+    #[inline(always)]
     pub fn start(&mut self, number: u32, lanes: Mask, watches_accesses: bool) {
         (self.number, self.steps, self.polling_turns) = (number, 0, 0);
         self.lanes.start(lanes);
         self.state.polls.forget();
         (self.state.clock, self.state.joins) = (0, [0; 16]);
-        self.state.accesses = watches_accesses.then(Vec::new);
+        if watches_accesses != self.state.accesses.is_some() {
+            self.state.accesses = watches_accesses.then(Vec::new);
+        }
     }
 
     /// How many fruitless polls end its next turn.
@@ -110,9 +113,6 @@ impl Warp {
     /// Returns `None` if it made some lanes ready after all.
     #[inline(never)]
     pub fn when_none_is_ready(&mut self) -> Option<Pause> {
-        if self.lanes.alive == 0 {
-            return Some(Pause::Ended);
-        }
         if let Some(group) = self.lanes.take_overdue(&mut self.state.joins) {
             self.lanes.ready.push(group);
             return None;

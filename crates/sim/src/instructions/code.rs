@@ -99,8 +99,10 @@ impl Code {
         self.sections.iter().find_map(|section| {
             let offset =
                 address.checked_sub(section.address.wrapping_add(section.origin.into()))?;
-            let entry = section.entries.get((offset / self.instruction_bytes) as usize)?;
-            entry.filter(|_| offset.is_multiple_of(self.instruction_bytes))
+            let entry = section
+                .entries
+                .get((offset >> self.instruction_bytes.trailing_zeros()) as usize)?;
+            entry.filter(|_| offset & (self.instruction_bytes - 1) == 0)
         })
     }
 

@@ -64,6 +64,7 @@ impl Special {
     }
 
     /// For those that do.
+    #[inline]
     pub fn in_block(self, launch: &Launch, index: u64, coordinates: Dim3) -> u32 {
         match self {
             Special::Block(axis) => coordinates[axis],
