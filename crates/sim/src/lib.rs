@@ -27,5 +27,5 @@ pub use lanes::{Mask, Path, PathError};
 pub use launch::{Bank, Dim3, Launch, Limits, Outcome, Progress};
 pub use memory::{Allocation, Memory, parameter_base};
 pub use observer::{Access, Issue, Observer, WarpPlace};
-pub use program::{Linkage, Probes, Program, Run};
+pub use program::{Linkage, Probe, Probes, Program, Run};
 pub use texture::{AddressMode, Channels, Level, Mipmap, Number, Texture, Textures};

@@ -57,9 +57,16 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Probes {
     /// `None` without a guard, and for a control instruction, whose guard is [`crate::Issue::on`].
-    pub guard: Option<u8>,
+    pub guard: Option<Probe>,
     /// The predicate by which a `SEL` or `FSEL` chooses.
-    pub selector: Option<u8>,
+    pub selector: Option<Probe>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Probe {
+    pub index: u8,
+    /// The predicate holds in the active lanes in which the probe does not.
+    pub negated: bool,
 }
 
 impl Run {

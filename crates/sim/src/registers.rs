@@ -83,6 +83,8 @@ impl MaskSlot {
     pub const ACTIVE: MaskSlot = MaskSlot(16);
     pub const FIRST_TEMPORARY: u8 = 17;
     pub const FIRST_PROBE: u8 = 32;
+    /// The other active lanes, for as many of the first probes as there is room for.
+    pub const FIRST_OPPOSITE: u8 = 232;
 }
 
 /// Predicates, then the active lanes, then the probes of the current run.

@@ -32,8 +32,8 @@ pub(super) struct RunPlan {
 pub(super) struct ProbePlan {
     /// The first instruction that uses it.
     pub instruction: Option<usize>,
-    /// How many instructions it guards.
-    pub guards: u32,
+    /// How many instructions it guards, and how many its negation does.
+    pub guards: [u32; 2],
 }
 
 impl Plan {
@@ -46,10 +46,11 @@ impl Plan {
             for index in range.clone() {
                 let Probes { guard, selector } = program.probes()[index];
                 for probe in guard.into_iter().chain(selector) {
-                    probes[first_probe + usize::from(probe)].instruction.get_or_insert(index);
+                    probes[first_probe + usize::from(probe.index)].instruction.get_or_insert(index);
                 }
                 if let Some(probe) = guard {
-                    probes[first_probe + usize::from(probe)].guards += 1;
+                    probes[first_probe + usize::from(probe.index)].guards
+                        [usize::from(probe.negated)] += 1;
                 }
             }
             let control = instructions[range.clone()].last().filter(|_| run.ends_in_control());

@@ -1,6 +1,7 @@
 //! Counts by run of instructions, and their spreading over the instructions themselves.
 
 use profile::{Counts, InstructionCounts};
+use sim::Probe;
 
 use super::plan::{Plan, ProbePlan, RunPlan};
 
@@ -36,7 +37,7 @@ pub(super) struct RunTally {
 pub(super) struct ProbeTally {
     pub lanes: u64,
     /// From the plan, to have it at hand.
-    pub guards: u32,
+    pub guards: [u32; 2],
     /// The cell of the grid map in which it last split.
     pub marked_cell: u32,
     pub split: u64,
@@ -92,7 +93,13 @@ impl Tally {
         let mut table = Counts::default();
         table.partial_warp_idle = self.partial_warp_idle;
         for (run, tally) in plan.runs.iter().zip(&self.runs).filter(|(_, own)| own.issues > 0) {
-            let probe = |probe: u8| self.probes[run.first_probe as usize + usize::from(probe)];
+            let probe = |probe: Probe| {
+                let own = self.probes[run.first_probe as usize + usize::from(probe.index)];
+                ProbeTally {
+                    lanes: if probe.negated { tally.threads - own.lanes } else { own.lanes },
+                    ..own
+                }
+            };
             for index in run.instructions() {
                 let guard = plan.probed[index].guard.map(probe);
                 let selector = plan.probed[index].selector.map(probe);

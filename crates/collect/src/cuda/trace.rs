@@ -29,7 +29,10 @@ impl Tracer {
         let run = &plan.runs[issue.run];
         for index in run.instructions() {
             let on = match plan.probed[index].guard {
-                Some(probe) => issue.probes[usize::from(probe)],
+                Some(probe) if probe.negated => {
+                    issue.active & !issue.probes[usize::from(probe.index)]
+                }
+                Some(probe) => issue.probes[usize::from(probe.index)],
                 None if index == run.last() => issue.on,
                 None => issue.active,
             };

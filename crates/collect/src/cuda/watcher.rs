@@ -117,19 +117,20 @@ impl Observer for Watcher<'_> {
         if !issue.probes.is_empty() {
             let first = tally.first_probe as usize;
             let tallies = &mut self.tally.probes[first..][..issue.probes.len()];
+            let mut off = 0;
             for (probe, (tally, &holds)) in (first..).zip(tallies.iter_mut().zip(issue.probes)) {
                 let (lanes, split) = (holds.count_ones(), holds.wrapping_sub(1) < active - 1);
                 tally.lanes += u64::from(lanes);
                 tally.split += u64::from(split);
-                warp.predicated_off += u64::from(tally.guards * (threads - lanes));
-                // `split` is erratic, so it must not be a branch of its own.
-                if std::hint::select_unpredictable(split, tally.marked_cell, warp.cell) != warp.cell
-                {
+                off += tally.guards[0] * (threads - lanes) + tally.guards[1] * lanes;
+                // `split` is erratic, so the compiler must not test it first.
+                if tally.marked_cell != warp.cell && std::hint::black_box(split) {
                     std::hint::cold_path();
                     tally.marked_cell = warp.cell;
                     self.mapper.iter_mut().for_each(|mapper| mapper.mark_probe(probe, warp.cell));
                 }
             }
+            warp.predicated_off += u64::from(off);
         }
 
         tally.issues += 1;

@@ -163,7 +163,10 @@ fn upper_words(
 ) {
     // Both are `RZ` where narrow numbers were widened.
     if a == b {
-        return d.map_masks([to], [lower], |lower| lower);
+        if to != lower {
+            d.map_masks([to], [lower], |lower| lower);
+        }
+        return;
     }
     let equal = |d: &mut Decoder, to| Relation(EQUAL).test(d, to, a, b);
     match relation.0 & (LESS | GREATER) {

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use lanes::{Chains, Entry, Path, RelayStep, Step};
 use sass::Arch;
 
-use super::shapes::Probe;
+use super::shapes::Divide;
 use super::wiring::{Role, RunUses, Successors, Uses, wire};
 use super::{Flag, Input, Output, Sink};
 use crate::instructions::Special;
-use crate::program::Linkage;
+use crate::program::{Linkage, Probe};
 use crate::registers::{Layout, MaskSlot, Slot};
 use crate::state::State;
 
@@ -146,18 +146,24 @@ impl<'a> Builder<'a> {
         self.immediates.get(&slot).copied()
     }
 
-    /// The number, within the open run, of a probe that holds `flag` as it is now.
-    pub fn probe(&mut self, flag: Flag) -> u8 {
-        let known = self.probes.iter().position(|&probe| probe == Some(flag));
-        known.unwrap_or_else(|| {
-            self.push_on_masks(Probe {
-                into: MaskSlot(MaskSlot::FIRST_PROBE + self.probes.len() as u8),
-                within: MaskSlot::ACTIVE,
-                flag,
-            });
+    /// A probe of the open run that holds `flag` as it is now, and the slot of the lanes where it does.
+    pub fn probe(&mut self, flag: Flag) -> (Probe, MaskSlot) {
+        let find =
+            |flag| self.probes.iter().position(|&probe| probe == Some(flag)).map(|at| at as u8);
+        let opposite_of = |index: u8| MaskSlot::FIRST_OPPOSITE.checked_add(index).map(MaskSlot);
+        if let Some(index) = find(flag.negated())
+            && let Some(opposite) = opposite_of(index)
+        {
+            return (Probe { index, negated: true }, opposite);
+        }
+        let index = find(flag).unwrap_or(self.probes.len() as u8);
+        let into = MaskSlot(MaskSlot::FIRST_PROBE + index);
+        if usize::from(index) == self.probes.len() {
+            let rest = opposite_of(index).unwrap_or(MaskSlot::DISCARD);
+            self.push_on_masks(Divide { lanes: MaskSlot::ACTIVE, flag, into, rest });
             self.probes.push(Some(flag));
-            self.probes.len() - 1
-        }) as u8
+        }
+        (Probe { index, negated: false }, into)
     }
 
     pub fn overwrite(&mut self, predicate: MaskSlot) {

@@ -3,8 +3,9 @@
 use lanes::{RelayStep, Step};
 use sass::{Arch, Instruction, Opcode, Operand, Predicate};
 
-use super::shapes::Probe;
+use super::shapes::Divide;
 use super::{Builder, Content, Flag, Input, Output, Role, Sink, Word};
+use crate::Probe;
 use crate::registers::MaskSlot;
 use crate::state::State;
 
@@ -157,9 +158,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     /// Makes the steps that follow obey the guard, and returns its probe if there is one.
-    pub fn probe_guard(&mut self) -> Option<u8> {
-        let probe = (self.guard() != Flag::TRUE).then(|| self.builder.probe(self.guard()))?;
-        self.on = MaskSlot(MaskSlot::FIRST_PROBE + probe);
+    pub fn probe_guard(&mut self) -> Option<Probe> {
+        let (probe, on) = (self.guard() != Flag::TRUE).then(|| self.builder.probe(self.guard()))?;
+        self.on = on;
         Some(probe)
     }
 
@@ -168,15 +169,20 @@ impl<'a, 'b> Decoder<'a, 'b> {
         let guarded = self.on;
         if condition != Flag::TRUE {
             let both = self.temporary_flag();
-            self.push_on_masks(Probe { into: both.slot, within: guarded, flag: condition });
+            self.push_on_masks(Divide {
+                lanes: guarded,
+                flag: condition,
+                into: both.slot,
+                rest: MaskSlot::DISCARD,
+            });
             self.on = both.slot;
         }
         emit(self);
         self.on = guarded;
     }
 
-    pub fn probe(&mut self, predicate: Predicate) -> u8 {
-        self.builder.probe(flag(predicate))
+    pub fn probe(&mut self, predicate: Predicate) -> Probe {
+        self.builder.probe(flag(predicate)).0
     }
 
     /// Where a step finds the lanes that are active and whose guard holds.

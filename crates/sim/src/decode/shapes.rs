@@ -194,18 +194,21 @@ impl<F: Fn(&mut State, Mask) -> Result<(), Trap> + Captured> Step<State> for War
     }
 }
 
-/// Notes the active lanes in which a predicate holds, for the steps it guards and the observer.
+/// Notes the lanes in which a predicate holds, and the rest, for guarded steps and the observer.
 #[derive(Clone, Copy)]
-pub(super) struct Probe {
-    pub into: MaskSlot,
-    pub within: MaskSlot,
+pub(super) struct Divide {
+    pub lanes: MaskSlot,
     pub flag: Flag,
+    pub into: MaskSlot,
+    pub rest: MaskSlot,
 }
 
-impl RelayStep<State> for Probe {
+impl RelayStep<State> for Divide {
     #[inline(always)]
     fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
-        state.masks[self.into] = state.masks[self.within] & self.flag.mask(state);
+        let (lanes, holds) = (state.masks[self.lanes], self.flag.mask(state));
+        state.masks[self.into] = lanes & holds;
+        state.masks[self.rest] = lanes & !holds;
         true
     }
 }

@@ -57,11 +57,6 @@ impl<'a> Decoder<'a, '_> {
         collect(|after| self.writable_register(first, after))
     }
 
-    pub fn sources<const N: usize>(&mut self) -> Decoded<[Word; N]> {
-        let first = self.register()?;
-        collect(|after| self.readable_register(first, after))
-    }
-
     /// The register `after` places after `first`.
     pub fn readable_register(&mut self, first: Register, after: u8) -> Decoded<Word> {
         Ok(self.word(content(first, after)?.unwrap_or(Content::Immediate(0))))
