@@ -208,6 +208,9 @@ fn advice(kind: &Kind, severity: Severity) -> Option<&'static str> {
         Kind::BadAccess(access) if access.is_tolerable() => {
             "A GPU often lets this pass. To go on with a warning, use --tolerate-overruns."
         }
+        Kind::Deadlock(waiters) if waiters.iter().any(|it| matches!(it.wait, Wait::Lanes(_))) => {
+            "Does the mask of a warp intrinsic name lanes that never reach it?"
+        }
         Kind::StackOverflow { .. } => {
             "If the recursion does end, raise cudaLimitStackSize with cudaDeviceSetLimit."
         }

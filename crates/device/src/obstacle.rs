@@ -31,6 +31,13 @@ pub enum Obstacle<'a> {
          With a GPU, `lanescope run --device gpu` profiles it as it is."
     )]
     StaticRuntime(&'a str),
+
+    /// With the name of the runtime's library.
+    #[error(
+        "the program was built for {0}, and lanescope stands in only for CUDA 12 and 13\n  \
+         Build it afresh with `lanescope build COMMAND`, as in `lanescope build make -B`."
+    )]
+    OtherRuntime(&'a str),
 }
 
 impl Obstacle<'_> {

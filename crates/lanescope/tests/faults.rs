@@ -99,6 +99,25 @@ fn an_endless_loop_is_stopped_by_default() {
 }
 
 #[test]
+fn a_long_wait_that_counts_its_tries_is_not_endless_but_depends_on_timing() {
+    run(&Sandbox::new(), &[], "bounded_wait").succeeds().says("depend on timing");
+}
+
+#[test]
+fn a_mask_that_names_absent_lanes_is_warned_of() {
+    run(&Sandbox::new(), &[], "wrong_mask")
+        .succeeds()
+        .says("names lanes 0-31 (0xffffffff), and is reached by lanes 0-15")
+        .says("// wrong_mask");
+}
+
+#[test]
+fn a_deadlock_within_a_warp_points_to_the_mask() {
+    let outcome = run(&Sandbox::new(), &[], "mask_deadlock").exits_with(1);
+    outcome.says("lanes 0-15: waits for lanes 16-31").says("Does the mask");
+}
+
+#[test]
 fn a_stack_overflow() {
     assert_faults("stack_overflow", ILLEGAL_ADDRESS, &["stack overflow", "cudaLimitStackSize"]);
 }

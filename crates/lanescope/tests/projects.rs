@@ -57,6 +57,17 @@ fn a_statically_linked_program_is_told_how_to_build() {
 }
 
 #[test]
+fn a_program_built_for_cuda_11_is_refused_before_it_misreads_a_structure() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cudart.c", "int cudaFree() { return 0; }");
+    sandbox.write("a.c", "int cudaFree(); int main() { return cudaFree(0); }");
+    let build = "cc -shared cudart.c -Wl,-soname,libcudart.so.11.0,--default-symver -o cudart.so && \
+                 cc a.c cudart.so";
+    Outcome::of(Command::new("sh").current_dir(sandbox.path("")).args(["-c", build])).succeeds();
+    sandbox.lanescope(&["run", "./a.out"]).refuses("built for libcudart.so.11.0");
+}
+
+#[test]
 fn a_closed_library_is_named_whether_or_not_it_is_installed() {
     let sandbox = Sandbox::new();
     sandbox.write("blas.cu", "#include <cublas_v2.h>");

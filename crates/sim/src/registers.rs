@@ -37,6 +37,7 @@ impl Layout {
     }
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct File(Box<[Lanes]>);
 
 impl File {

@@ -7,7 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(
         "no CUDA toolkit was found{}\n\
-         To install NVIDIA's compiler into lanescope's cache (about 400 MB, no GPU needed), run:\n\
+         To install NVIDIA's compiler into lanescope's cache (about 600 MB, no GPU needed), run:\n\
          \n    lanescope doctor --fetch-toolchain",
         .rejected.iter().map(|reason| format!("\n  {reason}")).collect::<String>()
     )]

@@ -113,3 +113,33 @@ fn convert(conversion: &Captures, arguments: &mut Arguments) -> Result<Vec<u8>> 
         _ => number(Arg::Float(f64::from_bits(arguments.take(8)?))),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_format_prints_or_names_an_unreadable_address(
+            text in "(%[-+ #0]{0,3}[*0-9]{0,2}[.]?[*0-9]?[hlz]{0,2}[diouxXcspaAeEfFgGn%]?){1,4}",
+            arguments: [u8; 32],
+        ) {
+            let memory = [&arguments, text.as_bytes(), b"\0"].concat();
+            let read = |at: u64| memory.get(at as usize).copied();
+            match format(&read, arguments.len() as u64, 0) {
+                Ok((_, taken)) => prop_assert!(taken as usize <= 3 * text.matches('%').count()),
+                Err(address) => prop_assert_eq!(read(address), None),
+            }
+        }
+    }
+}

@@ -119,6 +119,9 @@ fn parse_buffer(element: Element, text: &str) -> Result<Buffer> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn bytes_of(text: &str) -> Vec<u8> {
@@ -160,6 +163,24 @@ mod tests {
         ] {
             let error = format!("{:#}", Argument::parse(text).unwrap_err());
             assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_text_is_refused_or_gives_whole_elements(
+            text in r"(i8|u16|f16|f64|bool|é)(\[[0-9,x-]{0,3}\]?)?(=?(0x|-|1e|nan|[0-9.]{0,3}),?){0,3}",
+        ) {
+            if let Ok(Argument::Value { bytes, alignment, .. }) = Argument::parse(&text) {
+                prop_assert!(!bytes.is_empty() && bytes.len() % alignment == 0);
+            }
         }
     }
 }

@@ -39,6 +39,10 @@ static NVRTC_FACES: [(Library, &str); 2] = [
     (library!("liblanescope_nvrtc12.so", []), "libnvrtc.so.12"),
 ];
 
+pub fn stands_in_for(name: &str) -> bool {
+    LIBRARIES.iter().any(|library| library.aliases.contains(&name))
+}
+
 /// Makes `command` and its descendants load lanescope's library as CUDA's. Only `LD_PRELOAD` beats
 /// a program's own RPATH. It cannot hold a space, so it goes through links in `scratch`.
 pub fn preload(command: &mut Command, toolchain: &Toolchain, scratch: &Path) -> Result<()> {

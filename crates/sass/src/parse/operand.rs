@@ -67,7 +67,9 @@ fn immediate(input: &mut &str) -> Parsed<Immediate> {
 
 fn symbol(input: &mut &str) -> Parsed<Symbol> {
     let name = || take_while(1.., is_name_char);
-    let sum = || (name(), opt(preceded('+', integer)));
+    // The descriptor of a kernel, by which another kernel launches it.
+    let target = || alt((delimited("fun@fdesc(", name(), ')'), name()));
+    let sum = || (target(), opt(preceded('+', integer)));
     let half = alt((alt(("32@lo", "`")).value(Half::Low), "32@hi".value(Half::High)));
     let place = delimited('(', alt((delimited('(', sum(), ')'), sum())), ')');
     let (half, (name, addend)): (_, (&str, _)) = (half, place).parse_next(input)?;

@@ -10,6 +10,7 @@ use super::grid::Grid;
 use crate::decode::Input;
 use crate::fault::Trap;
 use crate::instructions::Barrier;
+use crate::registers::File;
 use crate::state::State;
 use crate::{FaultKind, Program, Wait, Waiter};
 
@@ -20,6 +21,9 @@ const POLLS_IN_A_TURN: Range<u32> = 2..4096;
 const TURNS_OF_WAITING: u32 = 8;
 /// After this many, the warp's other lanes get a turn although the code never yields to them.
 const TURNS_BEFORE_FORCING: u32 = 64;
+
+/// Only a warp that is left to poll because nothing else can run makes this many in one turn.
+const POLLS_IN_VAIN: u32 = 1 << 22;
 
 pub(super) struct Warp {
     pub state: Box<State>,
@@ -32,6 +36,8 @@ pub(super) struct Warp {
     pub polling_turns: u32,
     /// Of the lanes in each collective, those that arrived last.
     pub hosts: Mask,
+    /// Its registers and clock after the last turn of [`POLLS_IN_VAIN`].
+    after_polling: Option<(File, u64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,12 +74,14 @@ impl Warp {
             barrier: None,
             polling_turns: 0,
             hosts: 0,
+            after_polling: None,
         }
     }
 
     #[inline(always)]
     pub fn start(&mut self, number: u32, lanes: Mask, watches_accesses: bool) {
         (self.number, self.steps, self.polling_turns) = (number, 0, 0);
+        self.after_polling = None;
         self.lanes.start(lanes);
         self.state.polls.forget();
         (self.state.clock, self.state.joins) = (0, [0; 16]);
@@ -127,7 +135,7 @@ impl Warp {
     #[inline(never)]
     pub fn interrupt(&mut self, grid: &Grid, group: Group, steps: u64) -> Pause {
         let polling = self.state.polls.fruitless >= POLLS_IN_A_TURN.start;
-        if steps >= grid.launch.limits.max_steps {
+        if steps >= grid.launch.limits.max_steps || self.is_frozen() {
             self.state.instruction = grid.program.runs[group.run as usize].first;
             self.state.trap =
                 Some(Trap { kind: FaultKind::Endless { steps, polling }, lanes: group.lanes });
@@ -143,6 +151,14 @@ impl Warp {
             self.lanes.ready.push(group);
         }
         if polling { Pause::Polling } else { Pause::OutOfTurn }
+    }
+
+    /// Whether a long turn of polling changed nothing, not even a count of tries: it never will.
+    fn is_frozen(&mut self) -> bool {
+        self.state.polls.fruitless >= POLLS_IN_VAIN && {
+            let before = self.after_polling.replace((self.state.file.clone(), self.state.clock));
+            before == self.after_polling
+        }
     }
 
     /// Who waits for what, in a warp that cannot go on.
