@@ -20,6 +20,12 @@ fn the_page_on_ci_is_current() {
 }
 
 #[test]
+#[cfg(feature = "shader")]
+fn the_page_on_shaders_is_current() {
+    check("docs/shaders.md");
+}
+
+#[test]
 fn the_tutorial_is_current() {
     check("docs/tutorial.md");
 }

@@ -12,7 +12,7 @@ const STACK_BYTES: usize = 512 << 20;
 const MAX_KIBIBYTES: libc::c_long = 1 << 20;
 const WATCH_EVERY: Duration = Duration::from_millis(20);
 
-/// Gives `compile` a thread of its own, and abandons it if it takes too much memory.
+/// Gives `compile` a thread of its own, and ends the process if it takes too much memory.
 pub(crate) fn run(
     compile: impl FnOnce() -> Result<Compiled, Error> + Send + 'static,
 ) -> Result<Compiled, Error> {
@@ -30,7 +30,7 @@ pub(crate) fn run(
             Err(RecvTimeoutError::Timeout) => {}
         }
     }
-    Err(failure("with its macros expanded, it takes over 1 GiB to compile"))
+    end_with("with its macros expanded, the shader takes over 1 GiB to compile\n")
 }
 
 fn peak_kibibytes() -> libc::c_long {
@@ -43,8 +43,6 @@ fn peak_kibibytes() -> libc::c_long {
 }
 
 const SIGNALS: [libc::c_int; 2] = [libc::SIGABRT, libc::SIGSEGV];
-const MESSAGE: &str = "lanescope: error: glslang, the shader compiler, crashed on this shader. \
-    Compile it with another, such as dxc -spirv, and give the .spv file\n";
 
 /// glslang aborts or faults on some invalid code. While this lives, that ends the process with a
 /// message.
@@ -73,9 +71,19 @@ impl Drop for Guard {
 }
 
 extern "C" fn refuse(_: libc::c_int) {
-    // SAFETY: the message is as long as stated, and both calls are safe in a handler.
+    end_with(
+        "glslang, the shader compiler, crashed on this shader. \
+         Compile it with another, such as dxc -spirv, and give the .spv file\n",
+    );
+}
+
+/// An ordinary exit would destroy glslang's globals while it still runs.
+fn end_with(message: &str) -> ! {
+    // SAFETY: each text is as long as stated, and both calls are safe in a signal handler.
     unsafe {
-        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-        libc::_exit(2);
+        for text in ["lanescope: error: ", message] {
+            libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
+        }
+        libc::_exit(2)
     }
 }

@@ -59,21 +59,17 @@ pub(crate) fn compile_between(
     dialect: Dialect,
     version: u32,
 ) -> Result<Words, Log> {
-    let colour = if text.has(r"\bgl_Frag(Color|Data)\b") {
-        "layout(location = 0) out vec4 lanescope_colours[1];\n\
-         #define gl_FragColor lanescope_colours[0]\n\
-         #define gl_FragData lanescope_colours\n"
-    } else {
-        ""
-    };
     let ours = format!("#line 1 \"{GENERATED}\"\n");
     let is_newer =
         matches!(version, 310 | 320 | 440..) || text.has(r"#\s*extension\b|(Fine|Coarse)\s*\(");
     let header = if is_newer { NEWEST } else { OLDER };
-    let mut code = [header, NAMED_LINES, &ours, colour, before, &text.code, &ours, after].concat();
+    let mut code = [header, NAMED_LINES, &ours, before, &text.code, &ours, after].concat();
     // Browsers work out more constants than glslang, such as a matrix's inverse. Those become
     // variables: floats last, since an array's size may rest on one.
-    for types in [r"(?:mat|vec)\d\w*", "float"] {
+    let structures = pattern(r"\bstruct\s+(\w+)");
+    let structures: String =
+        structures.captures_iter(&text.code).map(|found| format!("|{}", &found[1])).collect();
+    for types in [&format!(r"(?:mat\d\w*|vec\d{structures})"), "float"] {
         match glslang::compile(&code, stage, dialect) {
             Err(log) if log.says("global const initializers must be constant") => {
                 let constant = format!(r"\bconst\b(\s+(?:(?:low|medium|high)p\s+)?{types}\b)");
@@ -87,7 +83,14 @@ pub(crate) fn compile_between(
 
 /// Only errors tell the two dialects apart: each has declarations that the other forbids.
 fn compile_for_either_api(text: &Text, stage: Stage, version: u32) -> Result<Words, Log> {
-    let attempt = |dialect| compile_between([""; 2], text, stage, dialect, version);
+    let colour = if text.has(r"\bgl_Frag(Color|Data)\b") {
+        "layout(location = 0) out vec4 lanescope_colours[1];\n\
+         #define gl_FragColor lanescope_colours[0]\n\
+         #define gl_FragData lanescope_colours\n"
+    } else {
+        ""
+    };
+    let attempt = |dialect| compile_between([colour, ""], text, stage, dialect, version);
     let (likely, other) = match version {
         450.. => (Dialect::Vulkan, Dialect::OpenGl),
         _ => (Dialect::OpenGl, Dialect::Vulkan),

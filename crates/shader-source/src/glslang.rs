@@ -85,9 +85,6 @@ pub(crate) fn compile(code: &str, stage: Stage, dialect: Dialect) -> Result<Word
         let session = Session(glslang_shader_create(&input), glslang_program_create());
         if let Dialect::Hlsl { entry, .. } = dialect {
             glslang_shader_set_entry_point(session.0, c_string(entry)?.as_ptr());
-            if !code.contains("vk::binding") {
-                session.order_registers_by_class();
-            }
         }
         session.generate(&input)
     }
@@ -96,17 +93,6 @@ pub(crate) fn compile(code: &str, stage: Stage, dialect: Dialect) -> Result<Word
 struct Session(*mut glslang_shader_t, *mut glslang_program_t);
 
 impl Session {
-    /// HLSL numbers its `b`, `t` and `u` registers apart. As bindings they come in that order.
-    fn order_registers_by_class(&self) {
-        use glslang_resource_type_t::{Image, SSBO, Sampler, Texture, UAV};
-        for (class, first) in
-            [(Texture, 128), (SSBO, 128), (UAV, 256), (Image, 256), (Sampler, 384)]
-        {
-            // SAFETY: the shader lives as long as the session.
-            unsafe { glslang_shader_shift_binding(self.0, class, first) };
-        }
-    }
-
     /// # Safety
     /// The session's shader was created from `input`, whose pointers are still valid.
     unsafe fn generate(&self, input: &glslang_input_t) -> Result<Words, Log> {

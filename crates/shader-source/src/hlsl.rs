@@ -1,6 +1,10 @@
 //! HLSL, whose files do not say which function to run.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
+
+use regex::Captures;
 
 use crate::glslang::{self, Dialect};
 use crate::text::{GENERATED, Text, pattern};
@@ -31,11 +35,31 @@ pub(crate) fn compile(path: &Path, options: &Options) -> Result<(Words, Text), E
             code += &format!("#define {name}{definition}\n");
         }
     }
-    code += &text.code;
+    code += &separate_register_classes(&text.code);
     let direct3d_9 = text.has(r"\btex(?:[123]D|CUBE)(?:lod|bias|grad|proj)?\s*\(");
     let words = glslang::compile(&code, stage, Dialect::Hlsl { entry: &entry, direct3d_9 })
         .map_err(|log| log.into_error(&text))?;
     Ok((short_circuit::add_branches(&words).unwrap_or(words), text))
+}
+
+/// Direct3D numbers its `b`, `t`, `u` and `s` registers apart. Where numbers repeat, the classes
+/// become bindings in that order.
+fn separate_register_classes(code: &str) -> Cow<'_, str> {
+    const PER_CLASS: u32 = 128;
+    let register = pattern(r"\bregister\s*\(\s*((?i:[btus]))([0-9]{1,4})\b");
+    let read = |found: &Captures| {
+        let class = "btus".find(&found[1].to_lowercase()).unwrap_or(0) as u32;
+        (found[2].parse::<u32>().unwrap_or(0), class)
+    };
+    let used: HashSet<_> = register.captures_iter(code).map(|found| read(&found)).collect();
+    let numbers: HashSet<_> = used.iter().map(|(number, _)| number).collect();
+    if numbers.len() == used.len() {
+        return code.into();
+    }
+    register.replace_all(code, |found: &Captures| {
+        let (number, class) = read(found);
+        format!("register({}{}", &found[1], class * PER_CLASS + number)
+    })
 }
 
 fn choose_entry(text: &Text, wanted: Option<&str>) -> Result<(String, Stage), Error> {

@@ -102,11 +102,19 @@ impl Rewriter {
         let targets = [condition, labels[0], labels[1]].map(Operand::IdRef);
         self.code.push(plain(Op::BranchConditional, targets.into()));
         let mut incoming = Vec::new();
-        for ((code, value), own) in sides.into_iter().zip(labels) {
+        // The block that each side began in, which a phi within it may name.
+        let mut began_in = header;
+        for ((mut code, value), own) in sides.into_iter().zip(labels) {
             let mut from = header;
             if own != merge {
+                let operands = code.iter_mut().flat_map(|inner| &mut inner.operands);
+                operands
+                    .filter_map(Operand::id_ref_any_mut)
+                    .filter(|id| **id == began_in)
+                    .for_each(|id| *id = own);
                 self.code.extend([label(own)].into_iter().chain(code));
                 from = self.current_label();
+                began_in = if from == own { began_in } else { from };
                 self.code.push(plain(Op::Branch, vec![Operand::IdRef(merge)]));
             }
             incoming.extend([value, from].map(Operand::IdRef));
@@ -119,7 +127,7 @@ impl Rewriter {
     fn end_of(&self, value: Word, start: usize) -> usize {
         let Some(mut last) = self.definition(value).filter(|&at| at >= start) else { return start };
         let results = |code: &[Instruction]| -> Vec<_> {
-            code.iter().filter_map(|own| own.result_id).collect()
+            code.iter().filter_map(|own| own.result_type.and(own.result_id)).collect()
         };
         let mut own: HashSet<_> = results(&self.code[start..=last]).into_iter().collect();
         for at in last + 1..self.code.len() {

@@ -1,4 +1,4 @@
-//! SPIR-V run by waves of 32 or 64 lanes. Knows nothing of CUDA, or of source languages.
+//! SPIR-V run by waves of 32 or 64 lanes. Knows nothing of CUDA.
 //!
 //! [`Program::new`] reads a [`Module`], binds its [`Inputs`] and lowers it: every call is inlined,
 //! and every vector and matrix becomes scalars. [`run`] then takes a whole wave through one scalar

@@ -34,7 +34,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    fn of(arch: u32) -> Gpu {
+    pub fn of(arch: u32) -> Gpu {
         let (multiprocessors, bandwidth, double_cycles) = match arch {
             ..80 => (40.0, 190.0, 64.0),
             80 => (108.0, 1300.0, 4.0),
@@ -44,6 +44,10 @@ impl Gpu {
             120.. => (170.0, 650.0, 64.0),
         };
         Gpu { multiprocessors, bandwidth, double_cycles, one_float_pipe: arch <= 80 }
+    }
+
+    pub fn schedulers(self) -> f64 {
+        self.multiprocessors * SCHEDULERS_PER_MULTIPROCESSOR
     }
 }
 
@@ -85,7 +89,7 @@ impl Model {
         let pipes = Resource::ALL.into_iter().filter(|own| !front.contains(own) && *own != Stall);
         let powers = pipes.map(|own| demand.on(own)).chain([issue]).map(|own| own.powi(OVERLAP));
         let busy = powers.sum::<f64>().powf(f64::from(OVERLAP).recip());
-        (busy + demand.on(Stall)) / (self.gpu.multiprocessors * SCHEDULERS_PER_MULTIPROCESSOR)
+        (busy + demand.on(Stall)) / self.gpu.schedulers()
     }
 
     /// Without `bytes_per_access` from a sample, every access whose address is `per_lane` is taken

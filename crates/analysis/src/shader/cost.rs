@@ -1,7 +1,8 @@
-//! A shader's time, from the throughput of one quarter of a Hopper multiprocessor.
+//! A shader's time, from the throughput of a Hopper GPU's schedulers and units.
 
 use profile::{Construct, InstructionCounts, Kernel, KnownConditional, Shading, Sides, Work};
 
+use crate::cost::Gpu;
 use crate::{AsSelect, Cost};
 
 /// Cycles for which 32 lanes hold the special-function unit, and the texture unit.
@@ -79,7 +80,11 @@ impl<'a> Model<'a> {
 
     pub fn cost(&self) -> Cost {
         let (limit, cycles) = limit(self.whole);
-        Cost { cycles: cycles * self.halves, limit, memory_bound: false }
+        Cost {
+            cycles: cycles * self.halves / Gpu::of(sass::Arch::HOPPER.0).schedulers(),
+            limit,
+            memory_bound: false,
+        }
     }
 
     pub fn sides(&self, instruction: usize) -> Option<&'a Sides> {

@@ -8,8 +8,8 @@ use shader::Hazard;
 
 use super::watcher::Plan;
 
-/// The map names the cells of only this many instructions: those that split in the most.
-const MAX_SPLITS: usize = 64;
+/// The map names only this many cells in all, for the instructions that split in the most.
+const MAX_SPLIT_CELLS: usize = 1 << 22;
 /// Of the traced waves, the profile keeps the first and the most idle.
 const KEPT_TRACES: usize = 8;
 
@@ -106,7 +106,11 @@ impl Tally {
         let mut splits: Vec<_> =
             rows.map(|(instruction, row)| SplitCells { instruction, cells: cells(row) }).collect();
         splits.sort_by_key(|split| Reverse(split.cells.len()));
-        splits.truncate(MAX_SPLITS);
+        let mut cells = 0;
+        splits.retain(|split| {
+            cells += split.cells.len();
+            cells <= MAX_SPLIT_CELLS
+        });
         splits.sort_by_key(|split| split.instruction);
         self.traces.sort_by_key(|&(number, idle, _)| (number != 0, Reverse(idle), number));
         self.traces.truncate(KEPT_TRACES);

@@ -74,6 +74,21 @@ fn an_unused_buffer_may_be_given_or_left_out() {
 }
 
 #[test]
+fn hlsl_registers_go_by_number_unless_numbers_repeat() {
+    let studio = |written: &str, read: &str| {
+        let code = format!(
+            "RWStructuredBuffer<uint> to : register({written});
+            StructuredBuffer<uint> from : register({read});
+            [numthreads(1, 1, 1)] void main() {{ to[0] = 10 * from[0]; }}"
+        );
+        Studio::with("a.hlsl", code)
+    };
+    let line = "a.hlsl --arg u32[1]=1 --arg u32[1]=2";
+    assert_eq!(studio("u0", "t0").words(line, 1), [10]);
+    assert_eq!(studio("u0", "t1").words(line, 0), [20]);
+}
+
+#[test]
 fn a_compute_shader_draws_in_its_storage_image() {
     let code = "RWTexture2D<float4> canvas;
         [numthreads(2, 2, 1)] void paint(uint2 at : SV_DispatchThreadID) {

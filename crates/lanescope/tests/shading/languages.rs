@@ -39,8 +39,9 @@ fn shadertoy_code_runs_as_pasted() {
         "float iGlobalTime = 0.2;\n#define mainImage(c, p) c = vec4(iGlobalTime)",
         "#define mainImage inner(out vec4, vec2); void mainImage(out vec4 c, vec2 p) { inner(c, p); c /= 2.; } void inner
          void mainImage(out vec4 c, vec2 p) { c = vec4(0.4); }",
-        "const mat2 m = inverse(mat2(5)); void mainImage(out vec4 c, vec2 p) { c = vec4(m[0][0] + iTime); }
-         #ifdef OTHER_PLAYER\nvoid main() {}\n#endif",
+        "const mat2 m = inverse(mat2(5)); struct S { float x; }; const S s = S(m[0][0]);
+         void mainImage(out vec4 c, vec2 p) { c = vec4(s.x + iTime); }
+         #ifdef OTHER_PLAYER\nvoid main() { mainImage(gl_FragColor, gl_FragCoord.xy); }\n#endif",
         "void mainImage(out vec4 c, vec2 p) { c = 0.2 + 0.0 * texture(iChannel0, p.xyx); }",
     ] {
         let picture = Studio::with("a.glsl", code).draw("a.glsl --size 1x1 --texture iChannel0=noise");
@@ -79,7 +80,7 @@ fn every_language_skips_what_a_condition_guards() {
     );
     let hlsl = "RWStructuredBuffer<unsigned int> v; [numthreads(32, 1, 1)] void main(uint i : SV_GroupIndex) {
         bool a = i < 4 && (i > 9 || v[i] == 0), b = i >= 4 || v[i] == 1;
-        uint d = 0, c = i < 4 ? d++ : (i < 3 ? v[i] : 5);
+        uint d = 0, c = i < 4 ? (i < 5 ? d++ : v[i]) : (i < 3 ? v[i] : 5);
         if (and(a, !b)) v[i] = select(i < 9, c + d, 2 * c); }";
     let wgsl = "@group(0) @binding(0) var<storage, read_write> v: array<u32>;
         @compute @workgroup_size(32) fn main(@builtin(local_invocation_index) i: u32) {
@@ -88,9 +89,8 @@ fn every_language_skips_what_a_condition_guards() {
     glsl.0.write("a.hlsl", hlsl).write("a.wgsl", wgsl);
     for file in ["a.comp", "a.hlsl", "a.wgsl"] {
         assert_eq!(glsl.words(&format!("{file} --arg u32[4]"), 0), [1; 4], "{file}");
-        glsl.shader(&format!("{file} --arg u32[4] --all"))
-            .prints("at the `&&`")
-            .prints("at the `||`");
+        let report = glsl.report(&format!("{file} --arg u32[4] --all"));
+        assert!(report.contains("at the `&&`") && report.contains("at the `||`"), "{report}");
     }
     assert!(glsl.conditionals("a.hlsl --arg u32[4]").contains(&"4 select 0/1".into()));
 }

@@ -39,7 +39,7 @@ impl Studio {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lanescope"));
         command.args(line.split_whitespace()).current_dir(self.0.path(""));
-        command.env("NO_COLOR", "1").env("COLUMNS", "300");
+        command.env("NO_COLOR", "1");
         command
     }
 
@@ -49,6 +49,11 @@ impl Studio {
 
     fn shader(&self, line: &str) -> Outcome {
         self.run(&format!("shader {line}"))
+    }
+
+    /// The report, with every run of white space as one space.
+    fn report(&self, line: &str) -> String {
+        self.shader(line).succeeds().stdout.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     fn table(&self, line: &str, table: &str) -> Vec<Row> {

@@ -6,7 +6,7 @@ const COSTLY: &str = "sin(cos(sin(exp2(sin(cos(sin(cos(at.x + at.y))))))))";
 const CHECKERED: &str = "mod(at.x + at.y, 2.0) < 0.5";
 
 fn advice(statements: &str) -> String {
-    toy(statements).shader("a.glsl --size 64x64").succeeds().stdout
+    toy(statements).report("a.glsl --size 64x64")
 }
 
 #[test]

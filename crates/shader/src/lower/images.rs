@@ -154,10 +154,11 @@ impl<'a> Lowering<'a> {
         let Kind::Image(kind) = self.pointer(instruction, 0)?.of.kind else {
             return malformed(format!("{instruction} needs an image"));
         };
+        if self.bindings.missing.contains_key(&instruction.word(0)?) {
+            return Ok(Pointer::to(self.pointee(instruction)?, Space::Workgroup));
+        }
         let Some(&index) = self.bindings.images.get(&instruction.word(0)?) else {
-            return unsupported(
-                "an atomic operation on an image that is missing or not named directly",
-            );
+            return unsupported("an atomic operation on an image that is not named directly");
         };
         let image = &self.binder.memory.images[index];
         let size = image.levels.first().or_malformed("an image has no texels")?.size;
