@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sass::{Arch, Opcode, Operand, Section};
+use sass::{Arch, Instruction, Opcode, Operand, Section};
 
 use super::Control;
 use crate::program::Linkage;
@@ -41,6 +41,8 @@ pub(crate) enum Looping {
     Plain,
     /// With a `YIELD`, which the compiler puts where lanes might wait on one another.
     Yielding,
+    /// It does nothing but read one place and test what is there.
+    Spinning,
 }
 
 impl Code {
@@ -189,7 +191,9 @@ fn loops(section: &Section, is_kernel: bool, index_of: impl Fn(u32) -> usize) ->
         // Without a guard, this is as likely the way back from an out-of-line block.
         let yields =
             instructions[start..end].iter().any(|instruction| instruction.opcode == Opcode::YIELD);
-        let kind = if yields && !instruction.guard.is_constant() {
+        let kind = if spins(&instructions[start..end]) {
+            Looping::Spinning
+        } else if yields && !instruction.guard.is_constant() {
             Looping::Yielding
         } else {
             Looping::Plain
@@ -199,4 +203,19 @@ fn loops(section: &Section, is_kernel: bool, index_of: impl Fn(u32) -> usize) ->
         }
     }
     looping
+}
+
+/// The compiler would have hoisted such a load out of its loop, were it not volatile.
+fn spins(body: &[Instruction]) -> bool {
+    use Opcode::*;
+    let is_written = |register| body.iter().any(|own| own.written_registers().contains(&register));
+    let reads_one_place = |own: &Instruction| {
+        matches!(own.opcode, LD | LDG | LDS) && !own.read_registers().into_iter().any(is_written)
+    };
+    let only_tests = |own: &Instruction| {
+        matches!(own.opcode, ISETP | FSETP | LOP3 | PLOP3 | PRMT | NANOSLEEP | YIELD)
+    };
+    body.len() < 8
+        && body.iter().any(reads_one_place)
+        && body.iter().all(|own| reads_one_place(own) || only_tests(own))
 }

@@ -114,14 +114,14 @@ pub(super) fn load(d: &mut Decoder, looping: Looping) -> Decoded {
     site.load(d, &into);
     // Nothing marks a volatile load of shared memory but the loop around it.
     let polls = if address.route == Route::Shared {
-        looping == Looping::Yielding
+        looping >= Looping::Yielding
     } else {
         strong && looping > Looping::Not
     };
     if polls {
         polls::watch(d, site, into[0]);
     }
-    if polls && strong && looping == Looping::Yielding {
+    if polls && (strong && looping == Looping::Yielding || looping == Looping::Spinning) {
         polls::mark_timed(d);
     }
     Ok(())

@@ -193,3 +193,20 @@ fn warps_at_different_barriers_are_a_deadlock() {
     let waits: Vec<_> = waiters.into_iter().map(|waiter| waiter.wait).collect();
     assert_eq!(waits, [0, 1].map(|id| Wait::Barrier { id, arrived: 32, expected: 64 }));
 }
+
+#[test]
+fn a_warp_that_spins_on_shared_memory_gives_way_and_marks_the_launch() {
+    let listing = "S2R R0, SR_TID.X;
+        ISETP.GE.AND P0, PT, R0, 0x20, PT;
+        @P0 STS [RZ], R0;
+        .L_again:
+        LDS R1, [RZ];
+        ISETP.EQ.AND P0, PT, R1, RZ, PT;
+        @P0 BRA `(.L_again);
+        EXIT;";
+    let (program, memory) = (crate::program(listing, Path::chosen().unwrap()), Memory::new());
+    let launch = Launch { static_shared_bytes: 4, ..Launch::new([1; 3], [64, 1, 1], &[], &memory) };
+    let outcome = Simulator::new(1).launch(&program, &launch, Issues::default);
+    assert_eq!((outcome.fault, outcome.depends_on_timing), (None, true));
+    assert!(outcome.observers[0].0.len() < 20);
+}
