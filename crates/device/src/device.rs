@@ -221,6 +221,15 @@ impl Device {
         self.services.take_output()
     }
 
+    /// What a graph's conditional node goes by. Kernels set it too.
+    pub fn condition(&self, handle: u64) -> u32 {
+        self.services.condition(handle)
+    }
+
+    pub fn set_condition(&mut self, handle: u64, value: u32) {
+        self.services.set_condition(handle, value);
+    }
+
     /// The least stack that a thread gets.
     pub fn stack_bytes(&self) -> u32 {
         self.stack_bytes

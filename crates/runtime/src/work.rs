@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use crate::error::Status;
+use crate::graphs::Conditional;
 use crate::launch::KernelCall;
 use crate::memory::{Fill, Transfer};
 use crate::state::{Guard, Handle, faulty_context};
@@ -21,6 +22,7 @@ pub enum Work {
     /// A graph's memory lasts from the making of the node until the device is reset.
     Allocate,
     Free(u64),
+    Conditional(Conditional),
 }
 
 /// `cudaHostNodeParams`
@@ -45,6 +47,7 @@ impl Work {
             Work::RecordEvent(_) => 7,
             Work::Allocate => 10,
             Work::Free(_) => 11,
+            Work::Conditional(_) => 13,
         }
     }
 
@@ -58,6 +61,10 @@ impl Work {
                 // The function may wait for a thread that is calling CUDA.
                 drop(context);
                 function.inspect(|function| function(*data));
+            }
+            Work::Conditional(conditional) => {
+                drop(context);
+                conditional.perform()?;
             }
             Work::RecordEvent(event) => {
                 context.objects.events.get_mut(*event)?.happen(Instant::now());

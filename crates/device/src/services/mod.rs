@@ -30,6 +30,8 @@ pub struct Services {
     heap_bytes: Option<u64>,
     heap: Mutex<Option<Heap>>,
     printed: Mutex<Printed>,
+    /// Of graphs' conditional nodes, by their handles.
+    conditions: Mutex<BTreeMap<u64, u32>>,
 }
 
 #[derive(Default)]
@@ -84,6 +86,14 @@ impl Services {
         if let Some(heap) = lock(&self.heap).take() {
             memory.free(heap.address);
         }
+    }
+
+    pub fn condition(&self, handle: u64) -> u32 {
+        lock(&self.conditions).get(&handle).copied().unwrap_or(0)
+    }
+
+    pub fn set_condition(&self, handle: u64, value: u32) {
+        lock(&self.conditions).insert(handle, value);
     }
 
     /// Returns a warning if output was dropped.
@@ -155,6 +165,10 @@ impl Externals for Services {
                 "illegal address: free of {first:#x}, which is freed or not from malloc"
             )),
             "__assertfail" => Err(self.fail_assertion(call)),
+            "cudaGraphSetConditional" => {
+                self.set_condition(first, call.arguments[2]);
+                Ok(0)
+            }
             _ if is_stood_in_for(function) => Err(format!(
                 "unsupported call: lanescope does not simulate dynamic parallelism ({function})"
             )),

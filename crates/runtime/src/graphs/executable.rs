@@ -14,6 +14,7 @@ const NODE_TYPE_CHANGED: u64 = 3;
 pub struct Executable {
     flags: u64,
     steps: Vec<Step>,
+    default_conditions: Vec<(Handle, u32)>,
 }
 
 pub struct Step {
@@ -49,7 +50,11 @@ impl Graphs {
         let mut steps = Vec::new();
         while let Some(handle) = ready.pop_first() {
             let node = self.nodes.get(handle)?;
-            let (work, dependency_count) = (node.work.clone(), node.dependencies.len());
+            let (mut work, dependency_count) = (node.work.clone(), node.dependencies.len());
+            if let Work::Conditional(conditional) = &mut work {
+                let body = |&graph| Ok(self.steps(graph)?.into_iter().map(|it| it.work).collect());
+                conditional.bodies = conditional.graphs.iter().map(body).collect::<Result<_>>()?;
+            }
             steps.push(Step { node: handle, work, dependency_count, is_enabled: true });
             if let Work::Graph(child) = node.work {
                 steps.extend(self.steps(child)?);
@@ -80,8 +85,8 @@ export!(
     #[names(cudaGraphInstantiate, cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags)]
     fn instantiate(executable: Out<Handle>, graph: Handle, flags: u64) -> Status {
         let graphs = &mut context()?.objects.graphs;
-        let steps = graphs.steps(graph)?;
-        executable.set(graphs.executables.add(Executable { flags, steps }))
+        let (steps, default_conditions) = (graphs.steps(graph)?, graphs.default_conditions(graph)?);
+        executable.set(graphs.executables.add(Executable { flags, steps, default_conditions }))
     }
 
     #[names(cuGraphInstantiate, cuGraphInstantiate_v2)]
@@ -114,10 +119,14 @@ export!(
     #[names(cudaGraphLaunch, cuGraphLaunch)]
     fn launch(executable: Handle, stream: Handle) -> Status {
         let mut context = context()?;
-        let steps = context.objects.graphs.executable(executable)?.steps.iter();
+        let executable = context.objects.graphs.executable(executable)?;
+        let (steps, defaults) = (executable.steps.iter(), executable.default_conditions.clone());
         let works: Vec<_> =
             steps.filter(|step| step.is_enabled).map(|step| step.work.clone()).collect();
         require_or(!context.objects.is_capturing(stream)?, Error::CAPTURE_UNSUPPORTED)?;
+        for (condition, value) in defaults {
+            context.device.set_condition(condition.0, value);
+        }
         drop(context);
         perform_all(&works)
     }
@@ -126,8 +135,8 @@ export!(
     #[names(cudaGraphExecUpdate, cuGraphExecUpdate_v2)]
     fn update(executable: Handle, graph: Handle, result: Out<[u64; 3]>) -> Status {
         let graphs = &mut context()?.objects.graphs;
-        let new = graphs.steps(graph)?;
-        let old = &mut graphs.executable(executable)?.steps;
+        let (new, defaults) = (graphs.steps(graph)?, graphs.default_conditions(graph)?);
+        let Executable { steps: old, default_conditions, .. } = graphs.executable(executable)?;
         let obstacle = old.iter().zip(&new).find_map(|(old, new)| {
             let is_rewired = old.dependency_count != new.dependency_count;
             let is_retyped = old.work.node_type() != new.work.node_type();
@@ -140,6 +149,7 @@ export!(
         for (old, new) in old.iter_mut().zip(new) {
             old.work = new.work;
         }
+        *default_conditions = defaults;
         Ok(())
     }
 

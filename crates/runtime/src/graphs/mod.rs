@@ -1,11 +1,14 @@
 //! Graphs of work. A launch of one does its nodes one by one, in an order that the edges allow.
 
+mod conditional;
 mod edges;
 mod executable;
 mod nodes;
 mod parameters;
 
 use std::collections::{BTreeMap, BTreeSet};
+
+pub use conditional::Conditional;
 
 use crate::error::{Error, Result, Status, require};
 use crate::ffi::entry::Call;
@@ -27,6 +30,7 @@ pub struct Graph {
     nodes: Vec<Handle>,
     /// Something that cannot be captured happened during its capture.
     pub is_spoiled: bool,
+    default_conditions: Vec<(Handle, u32)>,
 }
 
 struct Node {
@@ -96,8 +100,10 @@ impl Graphs {
         let clone = self.create();
         let mut copies = BTreeMap::new();
         for (handle, mut work) in nodes {
-            if let Work::Graph(child) = &mut work {
-                *child = self.clone_graph(*child)?;
+            match &mut work {
+                Work::Graph(child) => *child = self.clone_graph(*child)?,
+                Work::Conditional(_) => return Err(Error::NOT_SUPPORTED),
+                _ => {}
             }
             copies.insert(handle, self.add_node(clone, Vec::new(), work)?);
         }
@@ -116,10 +122,8 @@ impl Graphs {
     }
 
     fn forget_node(&mut self, node: Handle) -> Status {
-        match self.nodes.remove(node)?.work {
-            Work::Graph(child) => self.destroy_graph(child),
-            _ => Ok(()),
-        }
+        let work = self.nodes.remove(node)?.work;
+        work.graphs().iter().try_for_each(|&graph| self.destroy_graph(graph))
     }
 }
 

@@ -27,7 +27,7 @@ fn change(
 ) -> Status {
     let mut context = context()?;
     let new = work(&mut context)?;
-    if executable.is_some() && matches!(new, Work::Graph(_)) {
+    if executable.is_some() && !new.graphs().is_empty() {
         return Err(context.refuse("changing a child graph after instantiation"));
     }
     let graphs = &mut context.objects.graphs;

@@ -139,7 +139,7 @@ pub fn any(context: &mut Context, tagged: List<[u32; 4]>) -> Result<Work> {
         10 => allocation(context, body.cast()),
         11 => free(context, handle()?.0),
         8 | 9 | 12 => Err(context.refuse("graph nodes for semaphores")),
-        13 => Err(context.refuse("conditional graph nodes")),
+        13 => super::conditional::new(context, body.cast()),
         _ => Err(Error::INVALID_VALUE),
     }
 }
