@@ -39,16 +39,15 @@ impl Counted<'_> {
             })
         };
         let mut rows = Vec::new();
-        for index in 0..self.known.sites.len() {
+        let (of_sites, of_traceless) = numbers.split_at(self.known.sites.len());
+        for (index, &known) in of_sites.iter().enumerate() {
             if let Some(own) = self.of_site(index) {
-                let site = number(numbers[index], own.position);
+                let site = number(known, own.position);
                 rows.push(Row { conditional: Conditional { site, ..own }, site: Some(index) });
             }
         }
         self.add_selects(&mut rows);
-        for (traceless, &known) in
-            self.known.traceless.iter().zip(&numbers[self.known.sites.len()..])
-        {
+        for (traceless, &known) in self.known.traceless.iter().zip(of_traceless) {
             if let Some(own) = self.of_traceless(traceless, &rows) {
                 rows.push(Row {
                     conditional: Conditional { site: number(known, own.position), ..own },

@@ -60,6 +60,7 @@ fn the_textbook_cases() {
         ("7", "Lanes split by data"),
         ("9", "it is a bounds check, so leave it alone"),
         ("11", "make the block size a multiple of 32"),
+        ("11", "in partial warps"),
         ("13", "use rows of 32 threads, as in a 32x8x1 block"),
     ] {
         let report = report_on(&sandbox, &["--launch", launch]);

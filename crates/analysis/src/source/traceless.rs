@@ -1,5 +1,6 @@
 //! The conditionals of the source that have no predicate of their own in the code.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use profile::{Construct, Kernel, Position};
@@ -84,8 +85,8 @@ fn related_instructions(
     for (index, site) in sites.iter().enumerate().filter(|(own, _)| !places[*own].in_callee) {
         let mut waiting: Vec<_> = site.definition.into_iter().collect();
         while let Some(at) = waiting.pop() {
-            if !related.contains_key(&at) {
-                related.insert(at, (index, true));
+            if let Entry::Vacant(entry) = related.entry(at) {
+                entry.insert((index, true));
                 waiting.extend(code.inputs(at));
             }
         }

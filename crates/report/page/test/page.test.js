@@ -150,6 +150,7 @@ test("5,000 instructions and 10,000 launches make a small page", () => {
       for (int i = 1; i < 10000; i++) brief<<<1, 1 + i % 64>>>(v);
     }`;
   return inPage(writePage("large", "run", source("large.cu", program)), async (page) => {
+    assert.ok(await page.isVisible("#timeline"));
     await page.locator("#kernels").getByText("lengthy").click();
     await page.locator("#code").press("End");
     assert.match(await chosen(page, "code"), /^0x13[89a-f]/);

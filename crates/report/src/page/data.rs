@@ -7,7 +7,7 @@ use analysis::{Line, Summary, Totals, Verdict, idle_slots};
 use profile::{Dim3, Instruction, Launch, Position};
 use serde::Serialize;
 
-use super::samples::Samples;
+use super::samples::{Samples, pictured};
 use crate::{Report, findings, text};
 
 /// A kernel's launches that can be opened singly. All of them are in its sum and in the list.
@@ -136,20 +136,20 @@ impl Report<'_> {
         }
     }
 
-    /// Launches that differ from one another: sampled ones first, then the longest.
+    /// Launches that differ from one another: those with pictures first, then the longest.
     fn single_launches(&self, summary: &Summary) -> Vec<usize> {
         let launches = &self.profile.launches;
         let mut distinct = HashMap::new();
         for &index in &summary.launches {
             let kept = distinct.entry(likeness(&launches[index])).or_insert(index);
-            if launches[*kept].samples.is_none() && launches[index].samples.is_some() {
+            if pictured(&launches[*kept]).is_none() && pictured(&launches[index]).is_some() {
                 *kept = index;
             }
         }
         let mut chosen: Vec<_> = distinct.into_values().collect();
         chosen.sort_by_cached_key(|&index| {
             let executed = Totals::of_launch(self.profile, &launches[index]).executed;
-            (launches[index].samples.is_none(), Reverse(executed), index)
+            (pictured(&launches[index]).is_none(), Reverse(executed), index)
         });
         chosen.truncate(SINGLE_LAUNCHES);
         chosen.sort_unstable();

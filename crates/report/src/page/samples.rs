@@ -1,6 +1,6 @@
 //! The page's pictures of one launch: its traced warps, and the map of its grid.
 
-use profile::{Dim3, GridMap, Pixels, SplitCells};
+use profile::{Dim3, GridMap, Launch, Pixels, SplitCells};
 use serde::Serialize;
 
 use crate::Report;
@@ -38,11 +38,16 @@ struct Map {
     splits: Vec<SplitCells>,
 }
 
+/// Many more launches are sampled for their paths alone.
+pub fn pictured(launch: &Launch) -> Option<&profile::Samples> {
+    launch.samples.as_deref().filter(|own| !own.traces.is_empty() || own.map.is_some())
+}
+
 impl Report<'_> {
     pub(super) fn samples(&self, index: usize) -> Option<Samples> {
         let launch = &self.profile.launches[index];
         let picture = launch.shading.as_ref().and_then(|shading| shading.picture.clone());
-        let samples = launch.samples.as_deref();
+        let samples = pictured(launch);
         if samples.is_none() && picture.is_none() {
             return None;
         }

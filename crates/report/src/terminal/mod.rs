@@ -60,11 +60,18 @@ impl Report<'_> {
         let (warp, wave) = (self.warp(), summaries[0].totals.wave);
         let idle = summaries.iter().map(|summary| summary.totals.idle).sum();
         let slots = summaries.iter().map(|summary| summary.totals.slots()).sum();
+        let unfilled: u64 = summaries.iter().map(|summary| summary.waste.partial_warps).sum();
+        let all_idle = format!("{} of all lane slots were idle", share(idle, slots));
+
         let outcome = match (idle, leading) {
             (0, []) => "No lane was ever idle.".to_owned(),
             (0, _) => "No lane was ever idle, but some work went unused:".to_owned(),
-            (_, []) => format!("{} of all lane slots were idle.", share(idle, slots)),
-            _ => format!("{} of all lane slots were idle, most because of:", share(idle, slots)),
+            (_, []) => format!("{all_idle}, in partial {warp}s."),
+            (_, &[(kernel, line), ..]) if unfilled > summaries[kernel].lines[line].wasted => {
+                let part = share(unfilled, slots);
+                format!("{all_idle}: {part} in partial {warp}s, and the rest most because of:")
+            }
+            _ => format!("{all_idle}, most because of:"),
         };
         screen.blank()?;
         let lesson = format!(
