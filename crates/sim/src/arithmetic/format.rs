@@ -186,7 +186,7 @@ impl Format {
 
 /// How `FMNMX` and its kin choose. -0 is less than +0.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Extreme {
+pub(crate) struct Extreme {
     flush: bool,
     /// One NaN makes the result NaN, rather than the other operand.
     nan: bool,

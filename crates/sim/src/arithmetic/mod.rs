@@ -25,7 +25,7 @@ mod video;
 use sass::Opcode;
 
 pub(crate) use double::with_nan;
-pub(crate) use format::{Format, Rounding, power_of_two};
+pub(crate) use format::{Extreme, Format, Rounding, power_of_two};
 pub(crate) use video::Integer;
 
 use crate::decode::{Decoded, Decoder, Refusal};
@@ -102,14 +102,4 @@ fn handler(opcode: Opcode) -> Option<fn(&mut Decoder) -> Decoded> {
 
 fn refuse<T>(what: &str) -> Decoded<T> {
     Err(Refusal(what.into()))
-}
-
-impl Decoder<'_, '_> {
-    /// Takes a modifier that the instruction cannot do without.
-    pub(crate) fn required<T: Copy>(&mut self, choices: &[(&str, T)]) -> Decoded<T> {
-        self.choice(choices).ok_or_else(|| {
-            let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
-            Refusal(format!("a form without one of .{}", names.join(", .")))
-        })
-    }
 }

@@ -73,6 +73,14 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Some(meaning)
     }
 
+    /// Takes a modifier that the instruction cannot do without.
+    pub fn required<T: Copy>(&mut self, choices: &[(&str, T)]) -> Decoded<T> {
+        self.choice(choices).ok_or_else(|| {
+            let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
+            Refusal(format!("a form without one of .{}", names.join(", .")))
+        })
+    }
+
     /// Takes modifiers that change no result, such as cache hints.
     pub fn hints(&mut self, names: &[&str]) {
         self.unread_modifiers.retain(|modifier| !names.contains(modifier));

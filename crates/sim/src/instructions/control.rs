@@ -1,13 +1,12 @@
 //! Decodes branches, calls, convergence and barriers. `execute` carries them out.
 
-use lanes::{ALL, Relay, RelayStep, Simd, first_lane, lanes_of};
+use lanes::ALL;
 use sass::{Instruction, Opcode::*, Operand, Register, Value};
 
-use super::{Callee, Code};
-use crate::decode::{Content, Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
+use super::joins::convergence_barrier;
+use super::{Barrier, Callee, Code, barrier, phases};
+use crate::decode::{Content, Decoded, Decoder, Flag, Pair, Refusal, Word};
 use crate::fault::{FaultKind, Trap};
-use crate::registers::MaskSlot;
-use crate::state::State;
 
 /// What happens at the end of a run. Targets are indices of runs.
 #[derive(Clone, Copy, Debug)]
@@ -81,23 +80,6 @@ pub(crate) enum Control {
     FellOff,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Barrier {
-    pub id: Word,
-    /// Zero means the whole block.
-    pub threads: Word,
-    /// False for `BAR.ARV`.
-    pub waits: bool,
-    pub reduction: Option<(Reduction, Flag)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reduction {
-    Count,
-    All,
-    Any,
-}
-
 impl Control {
     pub fn ends_run(instruction: &Instruction) -> bool {
         let names_spaces = matches!(instruction.opcode, QSPC | FENCE | UBLKCP | UBLKRED);
@@ -122,10 +104,10 @@ pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Co
     // Nothing counts calls in hardware any more, but listings still say so.
     d.hints(&["NOINC", "NODEC"]);
     if d.opcode() == BAR {
-        return barrier(d).map(Control::Barrier);
+        return barrier::decode(d).map(Control::Barrier);
     }
     if d.opcode() == SYNCS {
-        return super::phases::try_waiting(d).map(|over| Control::Await { over });
+        return phases::try_waiting(d).map(|over| Control::Await { over });
     }
     let condition = d.optional_predicate().unwrap_or(Flag::TRUE);
     let unconditional = |control| {
@@ -248,99 +230,6 @@ fn call_or_return(d: &mut Decoder, place: Place, condition: Flag) -> Decoded<Con
             Ok(Control::Indirect { base, value, condition })
         }
     }
-}
-
-fn barrier(d: &mut Decoder) -> Decoded<Barrier> {
-    d.hints(&["DEFER_BLOCKING"]);
-    let kind = d.choice(&[("SYNC", (true, false)), ("ARV", (false, false)), ("RED", (true, true))]);
-    let (waits, reduces) = kind.ok_or_else(|| d.unexpected_operand())?;
-    let is_register =
-        |at: usize| d.unread().get(at).is_some_and(|operand| operand.register().is_some());
-    let packed = is_register(0) && is_register(1);
-    let id = d.source::<u32>()?;
-    let mut threads =
-        if let [Operand::Value(_), ..] = d.unread() { d.source::<u32>()? } else { d.immediate(0) };
-    if packed {
-        // One register holds both, with the number of threads in its high half.
-        let unpacked = d.temporary();
-        d.map_singly(unpacked, threads, |both| both >> 16);
-        threads = unpacked;
-    }
-    let reduction = if reduces {
-        let kind = d.choice(&[
-            ("POPC", Reduction::Count),
-            ("AND", Reduction::All),
-            ("OR", Reduction::Any),
-        ]);
-        Some((kind.ok_or_else(|| d.unexpected_operand())?, d.predicate()?))
-    } else {
-        None
-    };
-    Ok(Barrier { id, threads, waits, reduction })
-}
-
-/// `B2R.RESULT`
-pub(super) fn barrier_result(d: &mut Decoder) -> Decoded {
-    if !d.modifier("RESULT") {
-        return Err(d.unexpected_operand());
-    }
-    let outputs =
-        (d.destination::<u32>()?, d.optional_predicate_destination().unwrap_or(Flag::DISCARD));
-    d.warp_wide(move |state, on| {
-        let result = state.barrier_result;
-        lanes_of(on).for_each(|lane| outputs.set(state, lane, (result, result != 0)));
-        Ok(())
-    });
-    Ok(())
-}
-
-fn convergence_barrier(d: &mut Decoder) -> Decoded<u8> {
-    d.operand(
-        |operand| if let Operand::Barrier(number @ ..16) = operand { Some(*number) } else { None },
-    )
-}
-
-/// `BSSY`, which adds the lanes to a barrier: both sides of a branch may use one.
-#[derive(Clone, Copy)]
-pub(super) struct Expect {
-    pub on: MaskSlot,
-    pub barrier: u8,
-}
-
-impl RelayStep<State> for Expect {
-    #[inline(always)]
-    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
-        state.joins[usize::from(self.barrier) % 16] |= state.masks[self.on];
-        true
-    }
-}
-
-pub(super) fn expect_lanes(d: &mut Decoder) -> Decoded {
-    d.hints(&["RECONVERGENT", "RELIABLE"]);
-    let barrier = convergence_barrier(d)?;
-    d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
-    d.push_on_masks(Expect { on: d.on(), barrier });
-    Ok(())
-}
-
-/// `BMOV`, which saves a barrier across a call and restores it.
-pub(super) fn move_barrier(d: &mut Decoder) -> Decoded {
-    d.hints(&["32"]);
-    let (barrier, value) = if let [Operand::Barrier(_), ..] = d.unread() {
-        (usize::from(convergence_barrier(d)?), d.source::<u32>()?)
-    } else {
-        let (saved, barrier) = (d.destination()?, usize::from(convergence_barrier(d)?));
-        d.broadcast(saved, move |state, _| state.joins[barrier]);
-        if !d.modifier("CLEAR") {
-            return Ok(());
-        }
-        (barrier, d.immediate(0))
-    };
-    d.warp_wide(move |state, on| {
-        state.joins[barrier] = value.get(state, first_lane(on));
-        Ok(())
-    });
-    Ok(())
 }
 
 /// `LEPC`

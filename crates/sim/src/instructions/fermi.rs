@@ -2,7 +2,7 @@
 
 use sass::{Immediate, Instruction, Opcode, Operand, Predicate, Source, Value};
 
-use super::control::Expect;
+use super::joins::Expect;
 use super::{Code, Control};
 use crate::decode::{Decoded, Decoder, Refusal};
 

@@ -186,13 +186,12 @@ impl Decoder<'_, '_> {
 
 /// `QSPC`: whether a generic address lies in a given space.
 pub(super) fn query_space(d: &mut Decoder) -> Decoded {
-    let asked = d.choice(&[
+    let asked = d.required(&[
         ("G", Route::Global),
         ("S", Route::Shared),
         ("D", Route::Shared),
         ("L", Route::Local),
-    ]);
-    let asked = asked.ok_or_else(|| d.unexpected_operand())?;
+    ])?;
     let (flag, word) =
         (d.optional_predicate_destination().unwrap_or(Flag::DISCARD), d.destination::<u32>()?);
     let Address { base, offset, .. } = address(d, Route::Generic)?;

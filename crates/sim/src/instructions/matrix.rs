@@ -19,8 +19,8 @@ fn transposed(matrix: &Lanes) -> Lanes {
 
 /// `LDSM` and `STSM`. Each run of eight lanes gives the addresses of one matrix's rows.
 pub(super) fn transfer(d: &mut Decoder) -> Decoded {
-    let layout = d.modifier("16").then(|| d.choice(&[("M88", false), ("MT88", true)])).flatten();
-    let transposes = layout.ok_or_else(|| d.unexpected_operand())?;
+    d.required(&[("16", ())])?;
+    let transposes = d.required(&[("M88", false), ("MT88", true)])?;
     let count = d.choice(&[("2", 2), ("4", 4)]).unwrap_or(1);
     let loads = d.opcode() == Opcode::LDSM;
     let (first, address) = if loads {

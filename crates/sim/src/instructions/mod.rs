@@ -1,23 +1,27 @@
 //! Instructions that reach beyond one lane's registers, and the way in to all the others.
 
 mod atomic;
+mod barrier;
 mod code;
 mod control;
 mod copy;
 mod fermi;
+mod joins;
 mod load_store;
 mod matrix;
 mod phases;
 mod polls;
 mod special;
 mod tensor;
+mod update;
 mod warp;
 
 use lanes::{Simd, Step};
 use sass::Opcode::*;
 
+pub(crate) use barrier::{Barrier, Reduction};
 pub(crate) use code::{Callee, Code};
-pub(crate) use control::{Barrier, Control, Reduction};
+pub(crate) use control::Control;
 pub(crate) use polls::Polls;
 pub(crate) use special::{Special, Vary};
 
@@ -69,9 +73,9 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         REDUX | CREDUX => warp::reduce(d),
         R2UR => warp::to_uniform(d),
         ELECT => warp::elect(d),
-        BSSY => control::expect_lanes(d),
-        BMOV => control::move_barrier(d),
-        B2R => control::barrier_result(d),
+        BSSY => joins::expect_lanes(d),
+        BMOV => joins::move_barrier(d),
+        B2R => barrier::result(d),
         LEPC | ULEPC => control::load_address(d, code, section),
         RPCMOV => control::move_return_address(d),
         BPT => control::trap(d),

@@ -70,10 +70,11 @@ impl Step<State> for Shuffle {
 
 pub(super) fn shuffle(d: &mut Decoder) -> Decoded {
     use Direction::*;
-    let direction = d.choice(&[("IDX", Index), ("UP", Up), ("DOWN", Down), ("BFLY", Butterfly)]);
+    let direction =
+        d.required(&[("IDX", Index), ("UP", Up), ("DOWN", Down), ("BFLY", Butterfly)])?;
     let step = Shuffle {
         on: d.on(),
-        direction: direction.ok_or_else(|| d.unexpected_operand())?,
+        direction,
         in_range: d.predicate_destination()?,
         into: d.destination()?,
         from: d.source()?,
@@ -86,12 +87,11 @@ pub(super) fn shuffle(d: &mut Decoder) -> Decoded {
 
 pub(super) fn vote(d: &mut Decoder) -> Decoded {
     // Whether it passes when no lane agrees, when some do, and when all do.
-    let passes = d.choice(&[
+    let passes = d.required(&[
         ("ALL", [false, false, true]),
         ("ANY", [false, true, true]),
         ("EQ", [true, false, true]),
-    ]);
-    let passes = passes.ok_or_else(|| d.unexpected_operand())?;
+    ])?;
     let ballot =
         if let [Operand::Value(_), ..] = d.unread() { Some(d.destination::<u32>()?) } else { None };
     let (outcome, voted) = (d.predicate_destination()?, d.predicate()?);
@@ -108,7 +108,7 @@ pub(super) fn vote(d: &mut Decoder) -> Decoded {
 }
 
 pub(super) fn match_values(d: &mut Decoder) -> Decoded {
-    let all = d.choice(&[("ALL", true), ("ANY", false)]).ok_or_else(|| d.unexpected_operand())?;
+    let all = d.required(&[("ALL", true), ("ANY", false)])?;
     let outputs =
         (d.optional_predicate_destination().unwrap_or(Flag::DISCARD), d.destination::<u32>()?);
     let value: Pair =

@@ -1,4 +1,4 @@
-//! Textures and surfaces. Addressing and filtering round as an H200's texture unit does.
+//! Textures and surfaces. Addressing and filtering round as Hopper's texture unit does.
 
 mod description;
 mod fetch;

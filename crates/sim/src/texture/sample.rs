@@ -2,7 +2,7 @@
 
 use super::filter::{Texel, WHOLE_WEIGHT, weights};
 use super::{AddressMode, Level, Texture};
-use crate::arithmetic::{Format, Rounding};
+use crate::arithmetic::{Rounding, power_of_two};
 use crate::fault::{AccessKind, FaultKind};
 use crate::memory::{Route, Spaces};
 
@@ -35,7 +35,8 @@ impl Point {
             (0, x, -z * x.signum(), -y)
         };
         let [x, y] = [across, down].map(|part| {
-            f32::from_bits(Format::F32.encode(f64::from(part) * 0.5 + 0.5, Rounding::Down))
+            let steps = power_of_two(21);
+            (Rounding::Down.to_whole((f64::from(part) * 0.5 + 0.5) * steps) / steps) as f32
         });
         Point {
             x,
