@@ -34,10 +34,7 @@ impl Point {
         } else {
             (0, x, -z * x.signum(), -y)
         };
-        let [x, y] = [across, down].map(|part| {
-            let steps = power_of_two(21);
-            (Rounding::Down.to_whole((f64::from(part) * 0.5 + 0.5) * steps) / steps) as f32
-        });
+        let [x, y] = [across, down].map(|part| (truncated(f64::from(part) * 0.5) + 0.5) as f32);
         Point {
             x,
             y,
@@ -141,6 +138,11 @@ impl Sampler<'_> {
     }
 }
 
+/// A normalised coordinate keeps 21 bits after the point.
+fn truncated(coordinate: f64) -> f64 {
+    Rounding::Down.to_whole(coordinate * power_of_two(21)) * power_of_two(-21)
+}
+
 fn neighbours(
     coordinate: f32,
     size: u32,
@@ -154,7 +156,7 @@ fn neighbours(
         // Every float past this is even, so it wraps and mirrors as this does.
         real => real.clamp(-f64::from(1 << 24), f64::from(1 << 24)),
     };
-    let scaled = coordinate * whole * if normalized { size as f64 } else { 1.0 };
+    let scaled = whole * if normalized { truncated(coordinate) * size as f64 } else { coordinate };
     let fixed =
         Rounding::Down.to_whole(if linear { scaled - whole / 2.0 + 0.5 } else { scaled }) as i64;
 
