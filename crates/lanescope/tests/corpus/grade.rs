@@ -37,6 +37,14 @@ pub struct RecordedLaunch {
     instructions: Vec<(i64, String, u64, u64, u64, u64)>,
 }
 
+impl RecordedLaunch {
+    /// In some recursive kernels, Nsight Compute's totals are not the sums of its own counts.
+    pub fn agrees_with_itself(&self) -> bool {
+        let sum: u64 = self.instructions.iter().map(|&(.., targets)| targets).sum();
+        self.totals.get("smsp__sass_branch_targets_threads_divergent.sum") == Some(&(sum as f64))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
     Exact,

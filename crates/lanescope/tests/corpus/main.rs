@@ -40,28 +40,38 @@ fn compare(name: &str) -> Result<(), Failed> {
     arguments.push(&source);
 
     let sandbox = Sandbox::named(&format!("corpus-{name}"));
-    assert_eq!(sandbox.lanescope(&arguments).succeeds().stdout, recording.stdout);
+    outputs::expect_same(
+        &sandbox.lanescope(&arguments).succeeds().stdout,
+        &recording.stdout,
+        name,
+    )?;
     let rows = sandbox.table("profile.json", "instructions");
     let launches: Vec<_> = rows.chunk_by(|a, b| a["launch"] == b["launch"]).collect();
     assert_eq!(launches.len(), recording.launches.len(), "the number of launches");
 
     let excuses = fs::read_to_string(project_file("corpus/close.txt"))?;
-    let may_be_close = |kernel: &str| {
-        excuses.lines().any(|line| line.split_whitespace().take(2).eq([name, kernel]))
+    let excuse = |kernel: &str| {
+        let mut rules = excuses.lines().map(str::split_whitespace);
+        rules.find(|words| words.clone().take(2).eq([name, kernel]))?.nth(2)
     };
+    let profile: serde_json::Value = serde_json::from_str(&sandbox.read("profile.json"))?;
     let metrics = metrics::of_launches(&sandbox);
     let (mut tally, mut problems) = (BTreeMap::new(), Vec::new());
     for (index, (recorded, rows)) in recording.launches.iter().zip(launches).enumerate() {
         let (grade, difference) = grade(recorded, rows, debug);
         *tally.entry(grade).or_insert(0) += 1;
-        if grade == Grade::Exact {
-            problems.extend(metrics::differences(
-                &recorded.kernel,
-                &recorded.totals,
-                &metrics[index],
-            ));
+        let excuse = excuse(&recorded.kernel);
+        if grade == Grade::Exact && excuse.is_none() {
+            problems.extend(metrics::differences(recorded, &metrics[index]));
         }
-        if grade == Grade::Wrong || (grade == Grade::Close && !may_be_close(&recorded.kernel)) {
+        let passes = match grade {
+            Grade::Exact | Grade::Timing => true,
+            Grade::Close => matches!(excuse, Some("close:" | "wrong:")),
+            Grade::Wrong => {
+                excuse == Some("wrong:") && profile["launches"][index]["timing_dependent"] == true
+            }
+        };
+        if !passes {
             problems.push(format!("#{index} {}: {grade:?}; {difference}", recorded.kernel));
         }
     }

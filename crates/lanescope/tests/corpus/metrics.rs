@@ -1,11 +1,7 @@
 //! `--metrics` against the totals that Nsight Compute recorded.
 
-use std::collections::BTreeMap;
-
+use crate::grade::RecordedLaunch;
 use crate::sandbox::{Row, Sandbox};
-
-/// Its recorded totals count two more divergent targets than its recorded instructions do.
-const AT_ODDS_WITH_ITSELF: &str = "recursion";
 
 /// A row for each launch of `profile.json`, with a column for each `sass` metric.
 pub fn of_launches(sandbox: &Sandbox) -> Vec<Row> {
@@ -17,10 +13,11 @@ pub fn of_launches(sandbox: &Sandbox) -> Vec<Row> {
 }
 
 /// For a launch whose counts are exact. The other totals come from hardware counters.
-pub fn differences(kernel: &str, totals: &BTreeMap<String, f64>, metrics: &Row) -> Vec<String> {
+pub fn differences(recorded: &RecordedLaunch, metrics: &Row) -> Vec<String> {
+    let RecordedLaunch { kernel, totals, .. } = recorded;
     let comparable = totals.iter().filter(|(name, _)| name.contains("sass"));
     comparable
-        .filter(|_| kernel != AT_ODDS_WITH_ITSELF)
+        .filter(|_| recorded.agrees_with_itself())
         .filter(|&(name, total)| (metrics[name].parse::<f64>().unwrap() - total).abs() > 0.006)
         .map(|(name, total)| format!("{kernel}: {name} is {}, not {total}", metrics[name]))
         .collect()

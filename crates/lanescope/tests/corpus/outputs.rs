@@ -1,5 +1,5 @@
 //! Programs whose output alone is compared with an sm_90 GPU's: those that check instructions, and
-//! the corpus compiled for other architectures. The slower half runs only with `--ignored`.
+//! the corpus compiled for other architectures. Those beyond the basic programs run only with `--ignored`.
 
 use std::fs;
 
@@ -13,7 +13,7 @@ const INSTRUCTIONS: [&str; 7] =
     ["exchange", "float", "half", "integer", "library", "tensor", "texture"];
 
 /// Each with the oldest architecture that it compiles for, and whether it is always run.
-const PROGRAMS: [(&str, u32, bool); 14] = [
+const PROGRAMS: [(&str, u32, bool); 15] = [
     ("basics", 75, true),
     ("control", 75, true),
     ("cooperate", 80, true),
@@ -27,6 +27,7 @@ const PROGRAMS: [(&str, u32, bool); 14] = [
     ("loops", 75, false),
     ("maths", 75, false),
     ("staging", 80, false),
+    ("textbook", 75, false),
     ("warps", 80, false),
 ];
 
@@ -56,18 +57,19 @@ pub fn trials() -> Vec<Trial> {
 fn check_instructions(name: &str, arch: Arch, path: Path) -> Result<(), Failed> {
     let recorded = fs::read_to_string(project_file(&format!("tests/instructions/{name}.txt")))?;
     let printed = output(&format!("tests/instructions/{name}.cu"), arch, path);
-    // Other architectures lack some forms.
     if arch == Arch::HOPPER {
-        assert_eq!(printed.lines().count(), recorded.lines().count(), "the number of forms");
+        return expect_same(&printed, &recorded, name);
     }
-    expect_among(&printed, &recorded, arch)
+    // Other architectures lack some forms.
+    assert!(!printed.is_empty());
+    let is_new = |line: &&str| !recorded.lines().any(|own| own == *line);
+    excuse(printed.lines().filter(is_new), &arch.to_string())
 }
 
 fn check_program(name: &str, arch: Arch) -> Result<(), Failed> {
     let recorded = crate::recording(name)?.stdout;
     let printed = output(&format!("corpus/{name}.cu"), arch, Path::available()[0]);
-    assert_eq!(printed.lines().count(), recorded.lines().count(), "the number of lines");
-    expect_among(&printed, &recorded, arch)
+    expect_same(&printed, &recorded, &arch.to_string())
 }
 
 fn output(source: &str, arch: Arch, path: Path) -> String {
@@ -79,15 +81,21 @@ fn output(source: &str, arch: Arch, path: Path) -> String {
     Outcome::of(command.env(Path::VARIABLE, path.name())).succeeds().stdout
 }
 
-fn expect_among(printed: &str, recorded: &str, arch: Arch) -> Result<(), Failed> {
+/// `subject` is an architecture or a recording, as `corpus/differs.txt` names them.
+pub fn expect_same(printed: &str, recorded: &str, subject: &str) -> Result<(), Failed> {
+    assert_eq!(printed.lines().count(), recorded.lines().count(), "the number of lines");
+    let pairs = printed.lines().zip(recorded.lines());
+    excuse(pairs.filter(|(ours, theirs)| ours != theirs).map(|(ours, _)| ours), subject)
+}
+
+fn excuse<'a>(differing: impl Iterator<Item = &'a str>, subject: &str) -> Result<(), Failed> {
     let excuses = fs::read_to_string(project_file("corpus/differs.txt"))?;
-    let excused = |line: &str| {
-        let mut rules = excuses.lines().filter_map(|rule| rule.split_once(": "));
-        rules.any(|(archs, part)| archs.contains(&arch.to_string()) && line.contains(part))
-    };
-    assert!(!printed.is_empty());
-    let differs = |line: &&str| !recorded.lines().any(|own| own == *line) && !excused(line);
-    let wrong: Vec<_> = printed.lines().filter(differs).collect();
+    let parts: Vec<_> = (excuses.lines().filter_map(|rule| rule.split_once(": ")))
+        .filter(|(subjects, _)| subjects.split(' ').any(|own| own == subject))
+        .map(|(_, part)| part)
+        .collect();
+    let wrong: Vec<_> =
+        differing.filter(|line| !parts.iter().any(|part| line.contains(part))).collect();
     if wrong.is_empty() {
         return Ok(());
     }
