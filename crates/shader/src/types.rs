@@ -1,5 +1,6 @@
 //! Types, each with its layout in memory. Offsets and sizes are in 32-bit words.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use rspirv::spirv::{Dim, ImageFormat};
@@ -16,6 +17,8 @@ pub(crate) enum Scalar {
     Bool,
     I32,
     U32,
+    /// Held as the `F32` of the same value, so buffers cannot have it.
+    F16,
     F32,
     I64,
     U64,
@@ -28,7 +31,7 @@ impl Scalar {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Scalar::F32 | Scalar::F64)
+        matches!(self, Scalar::F16 | Scalar::F32 | Scalar::F64)
     }
 
     /// `None` for a number that the type cannot hold.
@@ -37,6 +40,7 @@ impl Scalar {
             |least: f64, most: f64| number.fract() == 0.0 && (least..=most).contains(&number);
         match self {
             Scalar::Bool => Some(if number == 0.0 { 0 } else { u32::MAX.into() }),
+            Scalar::F16 => Some(half::f16::from_f64(number).to_f32().to_bits().into()),
             Scalar::F32 => Some((number as f32).to_bits().into()),
             Scalar::F64 => Some(number.to_bits()),
             Scalar::I32 => {
@@ -207,6 +211,19 @@ impl Type {
             Kind::Sequence { element, .. } => element.innermost(),
             other => other,
         }
+    }
+
+    /// Whether any of its scalars is of a kind that `fits`.
+    pub fn holds(&self, fits: fn(Scalar) -> bool) -> bool {
+        fn search(of: &Type, fits: fn(Scalar) -> bool, seen: &mut HashSet<*const Type>) -> bool {
+            seen.insert(of)
+                && match of.innermost() {
+                    Kind::Scalar(scalar) => fits(*scalar),
+                    Kind::Struct(members) => members.iter().any(|own| search(&own.of, fits, seen)),
+                    _ => false,
+                }
+        }
+        search(self, fits, &mut HashSet::new())
     }
 
     pub fn scalar(&self) -> Option<Scalar> {

@@ -127,6 +127,16 @@ fn wgsl_integers_follow_its_own_rules() {
 }
 
 #[test]
+fn floats_of_16_bits_round_at_each_step() {
+    let code = "enable f16; @group(0) @binding(0) var<storage, read_write> v: array<u32>;
+        @compute @workgroup_size(1) fn main() {
+            let x = vec2h(f16(v[0]), 3.5);
+            v[0] = u32(x.x); v[1] = u32(x.x + 1 + 1); v[2] = u32(select(0h, x.y * 2, x.x > 9));
+        }";
+    assert_eq!(Studio::with("a.wgsl", code).words("a.wgsl --arg u32[3]=2049", 0), [2048, 2048, 7]);
+}
+
+#[test]
 fn spirv_runs_like_its_source() {
     let studio = Studio::of(&["bands.glsl"]);
     let from_source = studio.conditionals("bands.glsl --size 16x16 --spirv a.spv");

@@ -47,6 +47,7 @@ fn inputs_that_are_missing_or_do_not_fit_are_named() {
     let studio = kernel(1, "v[0] = 1;");
     studio.shader("a.comp").refuses("missing buffer `v` (binding 0): give it with --arg");
     studio.shader("a.comp --arg u32[1] --arg u32[1]").refuses("more --arg buffers than");
+    studio.shader("a.comp --arg i64[1]").refuses("holds 32-bit numbers, but was given 64-bit ones");
     studio.shader("a.comp --arg u32[1] --tile 8x4").refuses("--tile is for fragment shaders");
     let studio = toy("colour = texture(iChannel1, at);");
     for (options, message) in [
@@ -83,9 +84,10 @@ fn damaged_spirv_is_refused_or_run_but_never_crashes() {
 
 #[test]
 fn what_is_not_supported_is_named() {
-    let code = "enable f16;\n@fragment fn main(@location(0) x: f32) -> @location(0) f32 {\nreturn f32(f16(x)); }";
+    let code = "enable f16; @group(0) @binding(0) var<storage, read_write> v: array<f16>;
+        @compute @workgroup_size(1) fn main() { v[0] = 1; }";
     let outcome = Studio::with("a.wgsl", code).shader("a.wgsl");
-    outcome.refuses("a.wgsl:3: a float of 16 bits is not supported");
+    outcome.refuses("a value of under 32 bits in a buffer is not supported");
 }
 
 #[test]

@@ -191,12 +191,21 @@ impl<'a> Binder<'a> {
     }
 
     fn raw_buffer(&mut self, resource: &Resource, input: usize, value: &Value) -> Result<Bound> {
-        let Value::Array { bytes, .. } = value else {
+        let Value::Array { bytes, shape } = value else {
             return usage(format!("{resource} is a buffer, and needs an array"));
         };
         let (given, needed) = (bytes.len(), 4 * resource.of.size as usize);
         if given < needed {
             return usage(format!("buffer {resource} needs {needed} bytes, but was given {given}"));
+        }
+        // NumPy's default types are the usual way to get here.
+        if given > 0
+            && given == 8 * shape.iter().product::<usize>()
+            && !resource.of.holds(|own| own.words() == 2)
+        {
+            return usage(format!(
+                "buffer {resource} holds 32-bit numbers, but was given 64-bit ones"
+            ));
         }
         let index = self.add_array(input, bytes);
         Ok(Bound::Buffer { index, uniform: !resource.is_storage_buffer, unset: Vec::new() })

@@ -124,10 +124,12 @@ impl<O: Observer> Job for Group<'_, '_, O> {
         let Worker { waves, context, .. } = self.worker;
         while waves.iter().any(|wave| wave.pause != Pause::Ended) {
             let open = waves.iter().all(|wave| wave.pause != Pause::Turn);
+            // The first gets half of all the time, so that an endless loop is found soon.
+            let mut turns = waves.len() as u64;
             for wave in waves.iter_mut() {
                 if wave.pause == Pause::Turn || open && wave.pause == Pause::Barrier {
                     context.observer.wave(wave.number);
-                    wave.pause = wave.run(simd, context)?;
+                    wave.pause = wave.run(simd, std::mem::replace(&mut turns, 1), context)?;
                 }
             }
         }

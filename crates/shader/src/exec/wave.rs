@@ -120,12 +120,13 @@ impl Wave {
     pub fn run<S: Simd, O: Observer>(
         &mut self,
         simd: S,
+        turns: u64,
         context: &mut Context<O>,
     ) -> Result<Pause, Fault> {
         let executable = &context.shared.program.executable;
         let end = executable.blocks.len() as u32 - 1;
         let max_steps = context.shared.launch.max_steps;
-        let turn_ends = self.steps + TURN_STEPS;
+        let turn_ends = self.steps + turns * TURN_STEPS;
         while self.block != end {
             let at = self.block;
             let block = &executable.blocks[at as usize];

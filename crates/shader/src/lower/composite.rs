@@ -6,10 +6,10 @@ use rspirv::spirv::Op;
 
 use super::builder::words;
 use super::{Lowering, Parts};
-use crate::error::{OrMalformed, Result, malformed};
+use crate::error::{OrMalformed, Result, malformed, unsupported};
 use crate::module::Instruction;
 use crate::operations::Alu;
-use crate::types::Type;
+use crate::types::{Scalar, Type};
 
 impl<'a> Lowering<'a> {
     pub(super) fn composite(&self, instruction: &Instruction) -> Parts<'a> {
@@ -20,7 +20,11 @@ impl<'a> Lowering<'a> {
                 operand(0)?.parts.to_vec()
             }
             Op::Bitcast => {
-                self.assemble(&*self.result_type(instruction)?, &words(&operand(0)?.parts))?
+                let (from, to) = (operand(0)?, self.result_type(instruction)?);
+                if [&from.of, &to].iter().any(|own| own.scalar() == Some(Scalar::F16)) {
+                    return unsupported("a bit cast of 16-bit floats");
+                }
+                self.assemble(&to, &words(&from.parts))?
             }
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
                 let count = self.result_type(instruction)?.count as usize;

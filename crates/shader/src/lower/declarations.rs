@@ -9,10 +9,12 @@ use crate::bind::Resource;
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported};
 use crate::ir::Space;
 use crate::module::{Id, Instruction};
+use crate::operations::Alu;
 use crate::types::{Image, Kind, Member, Scalar, Type};
 
 const MAX_GROUP_THREADS: u64 = 1024;
 const MAX_WORKGROUP_WORDS: u32 = 1 << 18;
+const NARROW_IN_BUFFER: &str = "a value of under 32 bits in a buffer";
 
 impl<'a> Lowering<'a> {
     pub(super) fn declarations(&mut self) -> Result<()> {
@@ -46,9 +48,12 @@ impl<'a> Lowering<'a> {
             Op::String | Op::ExtInstImport => return Ok(()),
             Op::Variable => return self.global_variable(instruction, resources),
             Op::Constant | Op::SpecConstant => {
-                let words: Vec<_> =
-                    instruction.operands.iter().map(|&word| self.builder.word(word)).collect();
-                self.assemble(&*self.result_type(instruction)?, &words)?
+                let of = self.result_type(instruction)?;
+                let widen =
+                    if of.scalar() == Some(Scalar::F16) { Alu::FromHalf } else { Alu::Copy };
+                let words =
+                    instruction.operands.iter().map(|&word| self.builder.word(word).map(widen));
+                self.assemble(&of, &words.collect::<Vec<_>>())?
             }
             Op::ConstantTrue | Op::SpecConstantTrue => vec![self.builder.word(!0)],
             Op::ConstantFalse | Op::SpecConstantFalse => vec![self.builder.word(0)],
@@ -102,6 +107,7 @@ impl<'a> Lowering<'a> {
             (Op::TypeInt, [32, _]) => Kind::Scalar(Scalar::I32),
             (Op::TypeInt, [64, 0]) => Kind::Scalar(Scalar::U64),
             (Op::TypeInt, [64, _]) => Kind::Scalar(Scalar::I64),
+            (Op::TypeFloat, [16]) => Kind::Scalar(Scalar::F16),
             (Op::TypeFloat, [32]) => Kind::Scalar(Scalar::F32),
             (Op::TypeFloat, [64]) => Kind::Scalar(Scalar::F64),
             (Op::TypeInt, [bits, ..]) => return unsupported(format!("an integer of {bits} bits")),
@@ -152,7 +158,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn image_type(&self, instruction: &Instruction) -> Result<Image> {
-        let texel = self.type_of(instruction.word(0)?)?.scalar().filter(|texel| texel.words() == 1);
+        let texel = self
+            .type_of(instruction.word(0)?)?
+            .scalar()
+            .filter(|&texel| texel.words() == 1 && texel != Scalar::F16);
         let (dimension, arrayed) =
             (instruction.named(1, Dim::from_u32)?, instruction.word(3)? == 1);
         match (texel, dimension) {
@@ -235,6 +244,8 @@ impl<'a> Lowering<'a> {
             !matches!(class, StorageClass::UniformConstant | StorageClass::AtomicCounter);
         if is_block && !matches!(of.kind, Kind::Struct(_)) {
             return unsupported("an array of buffers");
+        } else if of.holds(|scalar| scalar == Scalar::F16) {
+            return unsupported(NARROW_IN_BUFFER);
         }
         let pointer =
             self.module.globals.iter().find(|global| global.result == variable.result_type);
@@ -289,9 +300,5 @@ impl<'a> Lowering<'a> {
 }
 
 fn words_in(bytes: u32) -> Result<u32> {
-    if bytes.is_multiple_of(4) {
-        Ok(bytes / 4)
-    } else {
-        unsupported("an offset that is no multiple of 4 bytes")
-    }
+    if bytes.is_multiple_of(4) { Ok(bytes / 4) } else { unsupported(NARROW_IN_BUFFER) }
 }

@@ -64,7 +64,7 @@ impl<'a> Lowering<'a> {
         let mut parts = self.zeros(of)?;
         let place = builder.for_free(|| self.place_in_picture());
         for (index, part) in parts.iter_mut().enumerate().take(4) {
-            if scalars[index] == Scalar::F32 {
+            if matches!(scalars[index], Scalar::F16 | Scalar::F32) {
                 *part = place[index];
             }
         }
@@ -137,7 +137,7 @@ impl<'a> Lowering<'a> {
         for (index, (location, pointer)) in self.outputs.iter().enumerate() {
             let parts = self.load(pointer)?;
             if index == 0 && *location != u32::MAX {
-                let is_float = pointer.of.scalar() == Some(Scalar::F32);
+                let is_float = matches!(pointer.of.scalar(), Some(Scalar::F16 | Scalar::F32));
                 for (channel, &part) in colour.iter_mut().zip(&parts) {
                     *channel = if is_float { part } else { part.half(0).map(Alu::SToF) / 255.0 };
                 }

@@ -18,12 +18,15 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use rspirv::spirv::Op;
+
 use crate::bind::{Binder, Inputs};
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported, usage};
 use crate::ir::Code;
 use crate::memory::Memory;
 use crate::module::{Id, Instruction, Module};
-use crate::types::Type;
+use crate::operations::Alu;
+use crate::types::{Scalar, Type};
 use builder::{Builder, Num};
 use pointers::Pointer;
 
@@ -130,11 +133,17 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn define(&mut self, instruction: &Instruction, parts: Vec<Num<'a>>) -> Result<()> {
+    fn define(&mut self, instruction: &Instruction, mut parts: Vec<Num<'a>>) -> Result<()> {
         if instruction.result != 0 {
             let of = self.result_type(instruction)?;
             if parts.len() != of.count as usize {
                 return malformed(format!("the operands of {instruction} do not fit its type"));
+            }
+            if of.scalar() == Some(Scalar::F16) && !matches!(instruction.op, Op::Load | Op::Select)
+            {
+                let round =
+                    |part: &mut Num| *part = part.half(0).map(Alu::ToHalf).map(Alu::FromHalf);
+                self.builder.for_free(|| parts.iter_mut().for_each(round));
             }
             self.builder.size.update(|size| size + parts.len());
             self.items.insert(instruction.result, Item::Data(Data { of, parts: parts.into() }));

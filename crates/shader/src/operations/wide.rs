@@ -97,7 +97,7 @@ pub(crate) fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
             match to {
                 Scalar::I32 => u64::from($value as i32 as u32),
                 Scalar::Bool | Scalar::U32 => u64::from($value as u32),
-                Scalar::F32 => u64::from(($value as f32).to_bits()),
+                Scalar::F16 | Scalar::F32 => u64::from(($value as f32).to_bits()),
                 Scalar::I64 => $value as i64 as u64,
                 Scalar::U64 => $value as u64,
                 Scalar::F64 => ($value as f64).to_bits(),
@@ -108,7 +108,7 @@ pub(crate) fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
         Scalar::I32 => cast!(bits as i32),
         Scalar::Bool | Scalar::U32 | Scalar::U64 => cast!(bits),
         Scalar::I64 => cast!(bits as i64),
-        Scalar::F32 => cast!(f32::from_bits(bits as u32)),
+        Scalar::F16 | Scalar::F32 => cast!(f32::from_bits(bits as u32)),
         Scalar::F64 => cast!(f64::from_bits(bits)),
     }
 }
