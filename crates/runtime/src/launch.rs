@@ -131,7 +131,7 @@ impl Context {
         let function = self.function(handle)?;
         let kernel = function.kernel.clone();
         let allowed = function.max_dynamic_shared;
-        let fit = kernel.check(gpu(), &shape).and_then(|()| match shape.shared_bytes {
+        let fit = kernel.check(gpu(), &shape).and(match shape.shared_bytes {
             asked if asked > allowed => Err(Misfit::SharedMemory { asked, allowed }),
             _ => Ok(()),
         });
