@@ -4,17 +4,37 @@
 //! 1, x and [`super::special`]'s truncated square gives whole numbers, and reproduces each result.
 
 /// A function's value is `(4096 * c0 + bias + c1 * x + c2 * square(x)) / 2^scale`.
-pub(super) struct Table<const WORDS: usize> {
+pub(super) struct Table<const SEGMENTS: usize> {
     pub scale: i64,
     pub bias: i32,
-    pub coefficients: [i32; WORDS],
+    segments: [[i32; 2]; SEGMENTS],
+}
+
+/// The bits of `c2`. It shares a word with `c1`, as each word that a warp gathers is costly.
+const LAST_BITS: u32 = 13;
+
+impl<const SEGMENTS: usize> Table<SEGMENTS> {
+    #[inline(always)]
+    pub fn coefficients(&self, segment: u32) -> [i32; 3] {
+        let [first, rest] = self.segments[segment as usize % SEGMENTS];
+        [first, rest >> LAST_BITS, rest << (32 - LAST_BITS) >> (32 - LAST_BITS)]
+    }
+}
+
+const fn packed<const SEGMENTS: usize>(coefficients: &[i32]) -> [[i32; 2]; SEGMENTS] {
+    let (mut segments, mut at) = ([[0; 2]; SEGMENTS], 0);
+    while let Some(&[c0, c1, c2]) = coefficients.split_at(3 * at).1.first_chunk() {
+        segments[at] = [c0, c1 << LAST_BITS | c2 & ((1 << LAST_BITS) - 1)];
+        at += 1;
+    }
+    segments
 }
 
 /// From 1 to 2.
-pub(super) static RECIPROCAL: Table<384> = Table {
+pub(super) static RECIPROCAL: Table<128> = Table {
     scale: 39,
     bias: 2023,
-    coefficients: [
+    segments: packed(&[
         134217728, -65534, 1013, 133177284, -64522, 989, 132152844, -63533, 966, 131144042, -62567,
         945, 130150524, -61622, 923, 129171952, -60699, 902, 128207984, -59797, 883, 127258292,
         -58914, 863, 126322568, -58051, 845, 125400508, -57207, 827, 124491810, -56381, 809,
@@ -48,14 +68,14 @@ pub(super) static RECIPROCAL: Table<384> = Table {
         70409304, -18035, 147, 70121918, -17888, 145, 69836872, -17743, 143, 69554128, -17600, 143,
         69273670, -17458, 140, 68995464, -17318, 138, 68719482, -17180, 137, 68445698, -17043, 135,
         68174088, -16908, 133, 67904626, -16775, 132, 67637282, -16643, 131, 67372038, -16513, 130,
-    ],
+    ]),
 };
 
 /// From 1 to 2, then from 2 to 4.
-pub(super) static RECIPROCAL_ROOT: Table<384> = Table {
+pub(super) static RECIPROCAL_ROOT: Table<128> = Table {
     scale: 40,
     bias: 4095,
-    coefficients: [
+    segments: packed(&[
         268435451, -65531, 3016, 266362555, -64024, 2900, 264336963, -62575, 2792, 262356883,
         -61179, 2688, 260420647, -59835, 2592, 258526651, -58539, 2500, 256673387, -57289, 2412,
         254859419, -56083, 2328, 253083379, -54919, 2248, 251343951, -53794, 2172, 249639895,
@@ -92,14 +112,14 @@ pub(super) static RECIPROCAL_ROOT: Table<384> = Table {
         -18510, 468, 139200695, -18277, 456, 138619475, -18049, 448, 138045479, -17826, 440,
         137478563, -17607, 428, 136918567, -17393, 420, 136365359, -17183, 412, 135818795, -16977,
         404, 135278755, -16775, 396, 134745123, -16578, 388,
-    ],
+    ]),
 };
 
 /// From 1 to 2, then from 2 to 4.
-pub(super) static ROOT: Table<384> = Table {
+pub(super) static ROOT: Table<128> = Table {
     scale: 40,
     bias: 4095,
-    coefficients: [
+    segments: packed(&[
         268435463, 65535, -1012, 270524487, 65029, -988, 272597503, 64534, -964, 274654871, 64051,
         -944, 276696943, 63578, -922, 278724055, 63116, -904, 280736527, 62664, -886, 282734679,
         62221, -868, 284718807, 61787, -848, 286689199, 61363, -834, 288646143, 60947, -816,
@@ -136,14 +156,14 @@ pub(super) static ROOT: Table<384> = Table {
         67686, -564, 521984471, 67404, -550, 524136991, 67128, -546, 526280711, 66854, -538,
         528415735, 66584, -532, 530542159, 66318, -528, 532660103, 66054, -522, 534769655, 65794,
         -518,
-    ],
+    ]),
 };
 
 /// From 1 to 2.
-pub(super) static LOGARITHM: Table<192> = Table {
+pub(super) static LOGARITHM: Table<64> = Table {
     scale: 38,
     bias: 837,
-    coefficients: [
+    segments: packed(&[
         7, 47272, -1454, 1501082, 46545, -1410, 2979248, 45840, -1370, 4435178, 45156, -1330,
         5869541, 44492, -1292, 7282962, 43847, -1254, 8676044, 43221, -1220, 10049363, 42612,
         -1184, 11403483, 42020, -1152, 12738917, 41444, -1118, 14056184, 40884, -1088, 15355769,
@@ -161,14 +181,14 @@ pub(super) static LOGARITHM: Table<192> = Table {
         60050209, 25424, -422, 60860399, 25213, -418, 61663869, 25004, -408, 62460730, 24799, -402,
         63251080, 24598, -398, 64035037, 24399, -390, 64812691, 24204, -384, 65584149, 24012, -378,
         66349508, 23823, -372,
-    ],
+    ]),
 };
 
 /// From 0 to 1.
-pub(super) static EXPONENTIAL: Table<192> = Table {
+pub(super) static EXPONENTIAL: Table<64> = Table {
     scale: 38,
     bias: 2018,
-    coefficients: [
+    segments: packed(&[
         67108871, 22713, 494, 67839637, 22960, 501, 68578365, 23210, 506, 69325131, 23463, 511,
         70080037, 23718, 518, 70843155, 23977, 521, 71614585, 24238, 527, 72394419, 24502, 532,
         73182745, 24768, 541, 73979651, 25038, 546, 74785233, 25311, 551, 75599595, 25586, 559,
@@ -185,14 +205,14 @@ pub(super) static EXPONENTIAL: Table<192> = Table {
         117860097, 39889, 870, 119143509, 40324, 877, 120440895, 40763, 887, 121752411, 41207, 896,
         123078209, 41655, 909, 124418441, 42109, 917, 125773269, 42568, 925, 127142849, 43031, 938,
         128527345, 43500, 946, 129926917, 43973, 959, 131341727, 44452, 969, 132771945, 44936, 980,
-    ],
+    ]),
 };
 
 /// Over a quarter turn.
-pub(super) static SINE: Table<192> = Table {
+pub(super) static SINE: Table<64> = Table {
     scale: 37,
     bias: 0,
-    coefficients: [
+    segments: packed(&[
         0, 25737, -14, 823463, 25730, -48, 1646436, 25706, -76, 2468414, 25668, -110, 3288906,
         25613, -137, 4107418, 25544, -171, 4923453, 25459, -201, 5736526, 25358, -229, 6546141,
         25243, -262, 7351816, 25112, -292, 8153060, 24966, -322, 8949394, 24805, -352, 9740335,
@@ -210,5 +230,5 @@ pub(super) static SINE: Table<192> = Table {
         32739132, 5639, -1236, 32909694, 5021, -1242, 33060432, 4400, -1247, 33191257, 3776, -1250,
         33302087, 3151, -1258, 33392857, 2523, -1260, 33463517, 1893, -1260, 33514014, 1263, -1263,
         33544326, 632, -1265,
-    ],
+    ]),
 };

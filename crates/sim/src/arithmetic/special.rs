@@ -80,11 +80,11 @@ fn single_reciprocal(d: &mut Decoder) -> Decoded {
 #[inline(always)]
 fn reciprocal_bits(bits: u32) -> u32 {
     let (exponent, segment, x) = ((bits >> 23 & 0xff) as i32, bits >> 16 & 0x7f, bits & 0xffff);
-    let coefficient = |index: u32| RECIPROCAL.coefficients[(3 * segment + index) as usize];
-    let falling = coefficient(1).unsigned_abs().wrapping_mul(x);
-    let rising = coefficient(2).wrapping_mul(square(x << 1) as i32).wrapping_add(RECIPROCAL.bias);
+    let [c0, c1, c2] = RECIPROCAL.coefficients(segment);
+    let falling = c1.unsigned_abs().wrapping_mul(x);
+    let rising = c2.wrapping_mul(square(x << 1) as i32).wrapping_add(RECIPROCAL.bias);
     let sum = (rising.wrapping_sub(falling as i32 & 0xfff) >> 12)
-        .wrapping_add(coefficient(0))
+        .wrapping_add(c0)
         .wrapping_sub((falling >> 12) as i32);
     // The significand is at most 2, and its leading bit adds to the exponent.
     let size = ((252 - exponent) << 23).wrapping_add(sum >> 3);
@@ -128,15 +128,13 @@ fn rounded(d: &mut Decoder, format: Format, flush: bool, function: fn(f64) -> f6
 /// The bits of a single's fraction.
 const FRACTION: u32 = (1 << 23) - 1;
 
-impl<const WORDS: usize> Table<WORDS> {
+impl<const SEGMENTS: usize> Table<SEGMENTS> {
     /// The low `bits` of `position` are the place within a segment, and the rest choose it.
     #[inline(always)]
     fn at(&self, position: u32, bits: u32) -> f64 {
-        let (first, x) =
-            ((position >> bits) as usize % (WORDS / 3) * 3, position & ((1 << bits) - 1));
-        let term = |index: usize, factor: u32| {
-            f64::from(self.coefficients[first + index]) * f64::from(factor as i32)
-        };
+        let (coefficients, x) = (self.coefficients(position >> bits), position & ((1 << bits) - 1));
+        let term =
+            |index: usize, factor: u32| f64::from(coefficients[index]) * f64::from(factor as i32);
         (term(0, 4096) + f64::from(self.bias) + term(1, x) + term(2, square(x << (17 - bits))))
             * power_of_two(-self.scale)
     }

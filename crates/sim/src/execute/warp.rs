@@ -93,7 +93,8 @@ impl Warp {
     /// How many fruitless polls end its next turn.
     #[inline]
     pub fn polls_allowed(&self) -> u32 {
-        POLLS_IN_A_TURN.end.min(POLLS_IN_A_TURN.start << self.polling_turns.min(16))
+        let doublings = if self.state.polls.spins { 0 } else { self.polling_turns.min(16) };
+        POLLS_IN_A_TURN.end.min(POLLS_IN_A_TURN.start << doublings)
     }
 
     #[inline(always)]

@@ -58,7 +58,7 @@ pub(super) fn decode(d: &mut Decoder, looping: Looping) -> Decoded {
     let atomic = Atomic { site, update, operand, replacement, result, done, one_per_bank };
     d.push(atomic);
     if !d.is_discarded(result[0]) && looping > Looping::Not && operation != CompareAndStore {
-        polls::watch(d, site, result[0]);
+        polls::watch(d, site, result[0], looping);
     }
     if looping >= Looping::Plain
         && (compares || operation == Exchange && !d.is_discarded(result[0]))

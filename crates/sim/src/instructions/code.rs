@@ -213,7 +213,7 @@ fn spins(body: &[Instruction]) -> bool {
         matches!(own.opcode, LD | LDG | LDS) && !own.read_registers().into_iter().any(is_written)
     };
     let only_tests = |own: &Instruction| {
-        matches!(own.opcode, ISETP | FSETP | LOP3 | PLOP3 | PRMT | NANOSLEEP | YIELD)
+        matches!(own.opcode, ISETP | FSETP | LOP3 | PLOP3 | PRMT | CCTL | NANOSLEEP | YIELD)
     };
     body.len() < 8
         && body.iter().any(reads_one_place)

@@ -119,7 +119,7 @@ pub(super) fn load(d: &mut Decoder, looping: Looping) -> Decoded {
         strong && looping > Looping::Not
     };
     if polls {
-        polls::watch(d, site, into[0]);
+        polls::watch(d, site, into[0], looping);
     }
     if polls && (strong && looping == Looping::Yielding || looping == Looping::Spinning) {
         polls::mark_timed(d);

@@ -3,6 +3,7 @@
 
 use lanes::first_lane;
 
+use super::code::Looping;
 use crate::decode::{Decoder, Input, Word};
 use crate::memory::Site;
 
@@ -12,6 +13,8 @@ pub(crate) struct Polls {
     seen: [u64; 7],
     /// Reads that found nothing new, since the scheduler last looked.
     pub fruitless: u32,
+    /// The last poll was in a loop that does nothing else.
+    pub spins: bool,
     /// The warp did something whose outcome, on a GPU, depends on timing.
     pub timed: bool,
     /// Turns that it has given up at the instruction where it stalls.
@@ -37,9 +40,11 @@ impl Polls {
 }
 
 /// Follows the step that read `value` through `site`.
-pub(super) fn watch(d: &mut Decoder, site: Site, value: Word) {
+pub(super) fn watch(d: &mut Decoder, site: Site, value: Word, looping: Looping) {
+    let spins = looping == Looping::Spinning;
     let place = d.index() as usize % 7;
     d.warp_wide(move |state, on| {
+        state.polls.spins = spins;
         let lane = first_lane(on);
         let seen = site.address.of(state, lane).rotate_left(32)
             ^ u64::from(value.get(state, lane))

@@ -269,6 +269,26 @@ struct Store<const WIDE: bool, const N: usize, const PART: bool> {
 
 impl<const WIDE: bool, const N: usize, const PART: bool> Store<WIDE, N, PART> {
     #[inline(always)]
+    fn parts_side_by_side(&self, simd: impl Simd, state: &State, on: Mask) -> Option<()> {
+        let (spread, bytes) = (self.site.spread::<WIDE>(state, on)?, self.site.width.bytes.into());
+        if on != ALL || !side_by_side(simd, on, &spread, bytes) {
+            return None;
+        }
+        let row = self.site.row::<WIDE>(state, spread.first, bytes, WIDTH as u32 * bytes)?;
+        let words = &state.file[self.from[0].0];
+        // SAFETY: the row was just checked.
+        unsafe {
+            match bytes {
+                1 => row.cast::<[u8; WIDTH]>().write(Lanes::from_fn(|lane| words[lane] as u8).0),
+                _ => row
+                    .cast::<[u16; WIDTH]>()
+                    .write_unaligned(Lanes::from_fn(|lane| words[lane] as u16).0),
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
     fn quickly(&self, simd: impl Simd, state: &mut State, on: Mask) -> Option<()> {
         let (site, bytes) = (&self.site, 4 * N as u32);
         let spread = site.spread::<WIDE>(state, on)?;
@@ -308,7 +328,12 @@ impl<const WIDE: bool, const N: usize, const PART: bool> RelayStep<State> for St
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, state: &mut State, _: &mut Relay) -> bool {
         let on = state.masks[self.site.on];
-        on == 0 || !PART && self.quickly(simd, state, on).is_some()
+        on == 0
+            || if PART {
+                self.parts_side_by_side(simd, state, on).is_some()
+            } else {
+                self.quickly(simd, state, on).is_some()
+            }
     }
 
     #[inline(always)]

@@ -139,6 +139,13 @@ impl Fetch {
             [x, y, _] => Point { x, y, slice: Slice::Layer(layer), on_face: false },
         };
         let mut sampler = Sampler { texture, spaces };
+        if matches!(
+            (self, geometry),
+            (Fetch::Sample, Geometry { coordinates: 1 | 2, layered: false, .. })
+        ) && let Some(registers) = sampler.plain(f32::from_bits(x), f32::from_bits(y))
+        {
+            return Ok(registers);
+        }
         let texel = match self {
             Fetch::Sample => sampler.sample(point(), detail)?,
             Fetch::Gather { channel } => sampler.gather(point(), channel)?,

@@ -28,7 +28,7 @@ impl Texture {
         (self.channels.number == Number::Float).then_some(format)
     }
 
-    fn integer(&self) -> Integer {
+    pub(super) fn integer(&self) -> Integer {
         Integer { bits: self.channels.bits, signed: self.channels.number == Number::Signed }
     }
 

@@ -50,12 +50,14 @@ fn each_lane(
     function: impl Fn(&mut State, &Texture, usize) -> Result<(), FaultKind>,
 ) -> Result<(), Trap> {
     let surroundings = Arc::clone(&state.spaces.surroundings);
+    let mut last = None;
     lanes_of(on).try_for_each(|lane| {
         let handle = handle.get(state, lane);
-        let texture =
-            surroundings.textures.get(&handle).ok_or(FaultKind::UnknownTexture { handle });
-        texture
-            .and_then(|texture| function(state, texture, lane))
+        last = last.filter(|&(known, _)| known == handle).or_else(|| {
+            surroundings.textures.get_key_value(&handle).map(|(&known, texture)| (known, texture))
+        });
+        last.ok_or(FaultKind::UnknownTexture { handle })
+            .and_then(|(_, texture)| function(state, texture, lane))
             .map_err(|kind| Trap { kind, lanes: 1 << lane })
     })
 }

@@ -1,7 +1,7 @@
 //! From coordinates to texels.
 
 use super::filter::{Texel, WHOLE_WEIGHT, weights};
-use super::{AddressMode, Level, Texture};
+use super::{AddressMode, Level, Number, Texture};
 use crate::arithmetic::{Rounding, power_of_two};
 use crate::fault::{AccessKind, FaultKind};
 use crate::memory::{Route, Spaces};
@@ -70,6 +70,39 @@ impl Sampler<'_> {
         Ok([2, 3, 1, 0].map(|at| texels[at][channel]))
     }
 
+    /// The registers for the usual fetch, which lands on one texel of a flat texture of words or
+    /// integers. `None` leaves it to `sample`, which takes ten times as long.
+    #[inline(always)]
+    pub fn plain(&mut self, x: f32, y: f32) -> Option<[u32; 4]> {
+        let Texture { levels, channels, linear, normalized_coordinates, .. } = self.texture;
+        let [level] = &levels[..] else { return None };
+        let is_float = channels.number == Number::Float;
+        if if is_float { channels.bits != 32 } else { *linear || self.texture.read_normalized } {
+            return None;
+        }
+        let on_one = |axis, coordinate| match self.along(
+            level,
+            axis,
+            coordinate,
+            *normalized_coordinates,
+            *linear,
+        ) {
+            Neighbours([index, _], 0) => index,
+            _ => None,
+        };
+        let (x, y, bytes) = (on_one(0, x)?, on_one(1, y)?, channels.bytes());
+        let address = level.address_of([x * u64::from(bytes), y, 0]);
+        let words =
+            self.spaces.place(Route::Global, AccessKind::Load, address, bytes, 0).ok()?.read();
+        let mut registers = [0; 4];
+        for (start, register) in (0..8 * bytes).step_by(channels.bits as usize).zip(&mut registers)
+        {
+            *register = self.texture.integer().extend(words[start as usize / 32] >> (start % 32));
+        }
+        let is_unchanged = |bits: &u32| *bits == 0 || f32::from_bits(*bits).is_normal();
+        (!is_float || registers.iter().all(is_unchanged)).then_some(registers)
+    }
+
     pub fn sample(&mut self, point: Point, detail: f32) -> Sampled {
         let Texture { levels, mipmap, linear, .. } = self.texture;
         let last = (levels.len() - 1) as f32;
@@ -103,18 +136,28 @@ impl Sampler<'_> {
 
     fn locate(&self, level: &Level, point: Point, linear: bool) -> [Neighbours; 3] {
         let normalized = self.texture.normalized_coordinates || point.on_face;
-        let along = |axis: usize, coordinate: f32| {
-            let mode = match self.texture.address_modes[axis] {
-                AddressMode::Wrap | AddressMode::Mirror if !normalized => AddressMode::Clamp,
-                mode => mode,
-            };
-            neighbours(coordinate, level.size[axis], normalized, mode, linear)
-        };
+        let along = |axis, coordinate| self.along(level, axis, coordinate, normalized, linear);
         let slices = match point.slice {
             Slice::Depth(z) => along(2, z),
             Slice::Layer(layer) => Neighbours([Some(layer.min(level.size[2] - 1).into()); 2], 0),
         };
         [along(0, point.x), along(1, point.y), slices]
+    }
+
+    #[inline(always)]
+    fn along(
+        &self,
+        level: &Level,
+        axis: usize,
+        coordinate: f32,
+        normalized: bool,
+        linear: bool,
+    ) -> Neighbours {
+        let mode = match self.texture.address_modes[axis] {
+            AddressMode::Wrap | AddressMode::Mirror if !normalized => AddressMode::Clamp,
+            mode => mode,
+        };
+        neighbours(coordinate, level.size[axis], normalized, mode, linear)
     }
 
     fn square(
@@ -143,6 +186,7 @@ fn truncated(coordinate: f64) -> f64 {
     Rounding::Down.to_whole(coordinate * power_of_two(21)) * power_of_two(-21)
 }
 
+#[inline(always)]
 fn neighbours(
     coordinate: f32,
     size: u32,
@@ -169,9 +213,13 @@ fn neighbours(
     };
     let (first, fraction) =
         (fixed.div_euclid(WHOLE_WEIGHT.into()), fixed.rem_euclid(WHOLE_WEIGHT.into()));
-    let is_clamped = matches!(mode, AddressMode::Clamp) && !(0..size - 1).contains(&first);
+    let weight = if linear { fraction as u32 } else { 0 };
+    if (0..size - 1).contains(&first) {
+        return Neighbours([Some(first as u64), Some(first as u64 + 1)], weight);
+    }
+    let is_clamped = matches!(mode, AddressMode::Clamp);
     Neighbours(
         [first, first + 1].map(|index| place(index).map(|index| index as u64)),
-        if linear && !is_clamped { fraction as u32 } else { 0 },
+        if is_clamped { 0 } else { weight },
     )
 }
