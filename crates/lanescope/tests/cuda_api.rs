@@ -46,6 +46,11 @@ fn streams_events_and_graphs() {
 }
 
 #[test]
+fn conditional_graph_nodes() {
+    runs_as_on_a_gpu("conditional", &[]);
+}
+
+#[test]
 fn textures_and_surfaces() {
     runs_as_on_a_gpu("textures", &[]);
 }
