@@ -70,7 +70,7 @@ impl Collector {
         self.budget.earn(watcher.tally.executed(plan));
 
         let counts = watcher.tally.counts(plan);
-        let samples = fault.is_none().then(|| samples_of(watcher, plan, &sampling));
+        let samples = fault.is_none().then(|| samples_of(watcher, simulator, plan, &sampling));
         let launch = profile::Launch {
             timing_dependent: depends_on_timing,
             samples: samples.filter(|own| *own != Samples::default()).map(Box::new),
@@ -80,7 +80,12 @@ impl Collector {
     }
 }
 
-fn samples_of(mut watcher: Watcher, plan: &Plan, sampling: &Sampling) -> Samples {
+fn samples_of(
+    mut watcher: Watcher,
+    simulator: &Simulator,
+    plan: &Plan,
+    sampling: &Sampling,
+) -> Samples {
     if !watcher.tally.diverged() {
         watcher.paths.clear();
     }
@@ -88,7 +93,7 @@ fn samples_of(mut watcher: Watcher, plan: &Plan, sampling: &Sampling) -> Samples
         traces: trace::worth_keeping(watcher.traces),
         map: watcher.mapper.map(|mapper| mapper.finish(plan)),
         regrouping: (!watcher.paths.is_empty())
-            .then(|| regroup::estimate(plan, sampling, &mut watcher.paths))
+            .then(|| regroup::estimate(simulator, plan, sampling, &mut watcher.paths))
             .flatten(),
     }
 }

@@ -6,13 +6,14 @@
 
 use std::cmp::Reverse;
 
+use foldhash::{HashSet, HashSetExt};
 use lanes::{WIDTH, lanes_of};
 use profile::{Dim3, Regrouping, Reshaping};
+use sim::Simulator;
 
 use super::paths::WarpPaths;
 use super::plan::Plan;
 use super::sampling::Sampling;
-use super::touches::count_distinct;
 
 struct Thread<'a> {
     warp: &'a WarpPaths,
@@ -39,6 +40,7 @@ enum Excess {
 }
 
 pub(super) fn estimate(
+    simulator: &Simulator,
     plan: &Plan,
     sampling: &Sampling,
     warps: &mut [WarpPaths],
@@ -52,36 +54,49 @@ pub(super) fn estimate(
     let rows = places.zip(table.chunks(columns.len()));
     let threads: Vec<_> =
         rows.map(|((warp, lane), visits)| Thread { warp, lane, visits }).collect();
-    let mut order: Vec<_> = threads.iter().collect();
+    let order: Vec<_> = threads.iter().collect();
 
     let as_run: Vec<_> = order.chunk_by(|a, b| a.warp.place == b.warp.place).collect();
     learn_excess(&mut columns, &as_run);
     let executed = columns.iter().map(|column| column.issues * column.len).sum();
-    let sectors = sectors_of(as_run);
 
-    let shapes = other_shapes(sampling).map(|block| {
-        let [width, height] = [block.0[0], WIDTH as u32 / block.0[0]].map(u64::from);
-        order.sort_by_cached_key(|thread| {
-            let [x, y, z] = sampling.thread_place(thread.warp.place, thread.lane);
-            (z, y / height, x / width)
-        });
-        let executed = executed_by(&columns, order.chunks(WIDTH));
-        Reshaping { block, executed, sectors: sectors_of(order.chunks(WIDTH)) }
-    });
-    let shapes = shapes.collect();
-
-    let order = sorted_by_path(&threads, &columns);
-    let mut touched = warps.iter().flat_map(|warp| &warp.touches.sectors).copied().collect();
+    let as_they_are = || {
+        let touched = warps.iter().flat_map(|warp| &warp.touches.sectors);
+        let shapes =
+            other_shapes(sampling).map(|block| reshape(sampling, &columns, order.clone(), block));
+        (sectors_of(as_run), touched.collect::<HashSet<_>>().len() as u64, shapes.collect())
+    };
+    let regrouped = || {
+        let order = sorted_by_path(&threads, &columns);
+        (executed_by(&columns, order.chunks(WIDTH)), sectors_of(order.chunks(WIDTH)))
+    };
+    let ((executed_if_regrouped, sectors_if_regrouped), (sectors, distinct_sectors, shapes)) =
+        simulator.side_by_side(regrouped, as_they_are);
     Some(Regrouping {
         threads: threads.len() as u64,
         accesses: threads.iter().map(|own| own.requests().len() as u64).sum(),
-        distinct_sectors: count_distinct(&mut touched),
+        distinct_sectors,
         executed,
-        executed_if_regrouped: executed_by(&columns, order.chunks(WIDTH)).min(executed),
+        executed_if_regrouped: executed_if_regrouped.min(executed),
         sectors,
-        sectors_if_regrouped: sectors_of(order.chunks(WIDTH)),
+        sectors_if_regrouped,
         shapes,
     })
+}
+
+fn reshape(
+    sampling: &Sampling,
+    columns: &[Column],
+    mut order: Vec<&Thread>,
+    block: Dim3,
+) -> Reshaping {
+    let [width, height] = [block.0[0], WIDTH as u32 / block.0[0]].map(u64::from);
+    order.sort_by_cached_key(|thread| {
+        let [x, y, z] = sampling.thread_place(thread.warp.place, thread.lane);
+        (z, y / height, x / width)
+    });
+    let executed = executed_by(columns, order.chunks(WIDTH));
+    Reshaping { block, executed, sectors: sectors_of(order.chunks(WIDTH)) }
 }
 
 /// The columns in order of address, and a row of visits for each thread.
@@ -116,7 +131,7 @@ fn sorted_by_path<'a>(threads: &'a [Thread], columns: &[Column]) -> Vec<&'a Thre
     by_signature
         .sort_unstable_by_key(|&(signature, at)| u64::from(signature) << 32 | u64::from(at));
     let thread = |&(_, at): &(u32, u32)| &threads[at as usize];
-    let mut paths: Vec<_> =
+    let paths: Vec<_> =
         by_signature.chunk_by(|a, b| a.0 == b.0 && thread(a).visits == thread(b).visits).collect();
     let visits = |path: &[(u32, u32)]| thread(&path[0]).visits;
 
@@ -132,11 +147,13 @@ fn sorted_by_path<'a>(threads: &'a [Thread], columns: &[Column]) -> Vec<&'a Thre
     }
     let mut keys: Vec<_> = (0..columns.len()).filter(|&column| spreads[column] >= 0.5).collect();
     keys.sort_by_key(|&column| Reverse(spreads[column] as u64 * columns[column].len));
-    paths.sort_by(|a, b| {
-        let [a, b] = [visits(a), visits(b)].map(|own| keys.iter().map(move |&column| own[column]));
-        a.cmp(b)
-    });
-    paths.into_iter().flatten().map(thread).collect()
+    let ranks: Vec<_> = paths
+        .iter()
+        .flat_map(|path| keys.iter().map(move |&column| visits(path)[column]))
+        .collect();
+    let mut order: Vec<_> = (0..paths.len()).collect();
+    order.sort_by_key(|&at| &ranks[at * keys.len()..][..keys.len()]);
+    order.into_iter().flat_map(|at| paths[at]).map(thread).collect()
 }
 
 fn learn_excess(columns: &mut [Column], warps: &[&[&Thread]]) {
@@ -204,17 +221,17 @@ fn is_mixed(warp: &[&Thread]) -> bool {
 }
 
 fn sectors_of<'a>(warps: impl IntoIterator<Item = &'a [&'a Thread<'a>]>) -> u64 {
-    let mut requests = Vec::new();
+    let mut requests = HashSet::<u64>::new();
     let each = warps.into_iter().map(|warp| {
         requests.clear();
-        // Most requests are the lane before's too, and need not be sorted.
+        // Most requests are the lane before's too, and need not be looked up.
         let mut before: &[u64] = &[];
         for own in warp.iter().map(|thread| thread.requests()) {
             let new = own.iter().enumerate().filter(|&(at, own)| before.get(at) != Some(own));
             requests.extend(new.map(|(_, own)| own));
             before = own;
         }
-        count_distinct(&mut requests)
+        requests.len() as u64
     });
     each.sum()
 }

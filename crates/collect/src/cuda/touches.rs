@@ -65,10 +65,3 @@ impl Touches {
         &self.requests[lane][..self.counts[lane].into()]
     }
 }
-
-/// Leaves `values` in no useful state.
-pub(super) fn count_distinct(values: &mut Vec<u64>) -> u64 {
-    values.sort_unstable();
-    values.dedup();
-    values.len() as u64
-}
