@@ -7,8 +7,10 @@ Needs Pillow, and Debian's mesa-vulkan-drivers, libvulkan-dev and glslang-tools.
 import argparse
 import os
 import platform
+import resource
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
@@ -62,29 +64,34 @@ def compare_buffer(runner: Runner, lanescope: str, shader: Path, record: bool) -
     return "buffer equal" if same else "BUFFER DIFFERS"
 
 
-def best_time(*command: str | int | Path) -> float:
+def processor_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def best_time(clock: Callable[[], float], work: Callable[[], object]) -> float:
     times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        call(*command)
-        times.append(time.perf_counter() - start)
+    for _ in range(5):
+        start = clock()
+        work()
+        times.append(clock() - start)
     return min(times)
 
 
-def benchmark(runner: Runner, lanescope: str, threads: int) -> None:
+def benchmark(runner: Runner, lanescope: str, threads: int, clock: Callable[[], float]) -> None:
     """Times drawing alone, and whole commands, which also compile the shader."""
     os.environ.update(LP_NUM_THREADS=str(threads), MESA_SHADER_CACHE_DISABLE="true")
-    shader = SHADERS / "raymarch.glsl"
+    shader, frames = SHADERS / "raymarch.glsl", 9
     runner.compile_shadertoy(shader.stem, shader.read_text())
-    start = time.perf_counter()
-    runner.draw(shader.stem, FULL_SIZE)
-    first_frame = time.perf_counter() - start
-    frame = runner.draw(shader.stem, FULL_SIZE, repeats=8)[1]
+    first = best_time(clock, lambda: runner.draw(shader.stem, FULL_SIZE))
+    many = best_time(clock, lambda: runner.draw(shader.stem, FULL_SIZE, repeats=frames))
+    frame = (many - first) / (frames - 1)
     command: Words = [lanescope, "shader", shader, "--threads", threads]
-    whole, idle = best_time(*command), best_time(*command, "--size", "2x2")
-    print(f"{threads} threads: lavapipe draws in {frame:.3f} s ({first_frame:.3f} s from start)")
-    print(f"  lanescope draws in {whole - idle:.3f} s: {(whole - idle) / frame:.2f} times")
-    print(f"  its whole command takes {whole:.3f} s: {whole / frame:.2f} times lavapipe's drawing")
+    whole = best_time(clock, lambda: call(*command))
+    drawing = whole - best_time(clock, lambda: call(*command, "--size", "2x2"))
+    print(f"{threads} threads, by {clock.__name__}: lavapipe, lanescope, ratio")
+    print(f"  drawing        {frame:.3f} s  {drawing:.3f} s  {drawing / frame:.2f}")
+    print(f"  whole command  {first:.3f} s  {whole:.3f} s  {whole / first:.2f}")
 
 
 def main() -> None:
@@ -105,8 +112,9 @@ def main() -> None:
                 compare = compare_buffer if "--groups" in options_of(shader) else compare_picture
                 verdict = compare(runner, arguments.lanescope, shader, arguments.record)
                 print(f"{shader.name:18} {verdict}")
-        for threads in sorted({1, os.cpu_count() or 1}) if arguments.only != "results" else []:
-            benchmark(runner, arguments.lanescope, threads)
+        if arguments.only != "results":
+            benchmark(runner, arguments.lanescope, 1, processor_time)
+            benchmark(runner, arguments.lanescope, os.cpu_count() or 1, time.perf_counter)
         print(runner.device)
 
 

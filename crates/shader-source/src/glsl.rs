@@ -109,7 +109,7 @@ fn take_version(text: &mut Text) -> u32 {
 /// Respells a fragment shader for WebGL or old OpenGL, line for line.
 fn modernise(text: &mut Text) {
     let variable = format!(
-        r"\b(?:float|int|uint|bool|[biu]?vec\d|sampler2D)\s+({LATER_KEYWORDS}|flat|smooth)\b"
+        r"\b(?:float|int|uint|bool|[biu]?vec\d|sampler2D)\s+({LATER_KEYWORDS}|flat|smooth|dmat\d|dvec\d)\b"
     );
     let function =
         format!(r"\b(?:void|float|int|uint|bool|[biu]?vec\d|mat\d)\s+({LATER_FUNCTIONS})\s*\(");

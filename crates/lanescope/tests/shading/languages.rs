@@ -32,7 +32,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn shadertoy_code_runs_as_pasted() {
     for code in [
         // Names that later versions of GLSL took.
-        "float round(float buffer) { return 0.2; }
+        "float round(float buffer) { float dmat2 = 0.2; return dmat2; }
          void mainImage(out vec4 c, vec2 p) { vec4 texture = texture(iChannel0, p); c += round(p.x); }",
         // Variables that start at zero each time.
         "void mainImage(out vec4 c, vec2 p) { for (int i; i++ < 2;) for (int j; j++ < 2;) { float x; x += .05; c += x; } }",

@@ -170,11 +170,11 @@ impl Binder<'_> {
 
     fn channel_size(&self, channel: usize) -> [u32; 2] {
         let name = Some(format!("iChannel{channel}"));
-        let sizes = self.inputs.list.iter().filter_map(|input| match &input.value {
+        let size = self.inputs.list.iter().rev().find_map(|input| match &input.value {
             Value::Texture(picture, _) if input.name == name => Some(picture.size),
             _ => None,
         });
-        sizes.last().unwrap_or_default()
+        size.unwrap_or_default()
     }
 }
 
