@@ -125,6 +125,8 @@ fn modernise(text: &mut Text) {
         text.replace(&format!(r"\b({})\b", own_names.join("|")), "${1}_");
     }
     text.replace(r"\bvarying\b", "in");
+    // glslang forgets a macro that has no space after its name.
+    text.replace(r"(#\s*define\s+\w+)([^\w\s(\\])", "$1 $2");
     text.replace(r"#\s*extension\s+GL_(OES_standard_derivatives|EXT_shader_texture_lod).*", "");
     if text.has(r"\btexture(2D|Cube)") && !text.has(r"(#\s*define|vec4)\s+texture(2D|Cube)") {
         if text.has(r"\b(?:sampler\w+|vec\d|float)\s+texture\b") {

@@ -36,7 +36,7 @@ fn shadertoy_code_runs_as_pasted() {
          void mainImage(out vec4 c, vec2 p) { vec4 texture = texture(iChannel0, p); c += round(p.x); }",
         // Variables that start at zero each time.
         "void mainImage(out vec4 c, vec2 p) { for (int i; i++ < 2;) for (int j; j++ < 2;) { float x; x += .05; c += x; } }",
-        "float iGlobalTime = 0.2;\n#define mainImage(c, p) c = vec4(iGlobalTime)",
+        "#define END;\nfloat iGlobalTime = 0.2 END\n#define mainImage(c, p) c = vec4(iGlobalTime)",
         "#define mainImage inner(out vec4, vec2); void mainImage(out vec4 c, vec2 p) { inner(c, p); c /= 2.; } void inner
          void mainImage(out vec4 c, vec2 p) { c = vec4(0.4); }",
         "const mat2 m = inverse(mat2(5)); struct S { float x; }; const S s = S(m[0][0]);
