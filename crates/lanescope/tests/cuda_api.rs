@@ -183,8 +183,9 @@ fn a_rust_program_with_cudarc_runs_unchanged_with_its_own_lines() {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cudarc");
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(project_file("crates/lanescope/tests/cudarc"));
-    Outcome::of(cargo.args(["build", "--locked", "--target-dir"]).arg(&target)).succeeds();
-    let program = target.join("debug/with-cudarc").display().to_string();
+    Outcome::of(cargo.args(["build", "--locked", "--examples", "--target-dir"]).arg(&target))
+        .succeeds();
+    let program = target.join("debug/examples/with-cudarc").display().to_string();
     let run = Sandbox::new().lanescope(&["run", &program]);
     run.succeeds().prints("2889 digits").says("default_program:5").says("for (int rest = numbers");
 }
