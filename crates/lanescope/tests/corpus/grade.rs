@@ -28,7 +28,7 @@ pub struct Recording {
 #[derive(Deserialize)]
 pub struct RecordedLaunch {
     pub kernel: String,
-    /// Whether three runs on the GPU counted the same.
+    /// Whether all its runs on the GPU counted the same.
     stable: bool,
     /// Nsight Compute's metrics of the whole launch.
     #[serde(default)]
