@@ -84,6 +84,11 @@ pub(crate) fn flush(real: f32) -> f32 {
     f32::from_bits(F32.flush(real.to_bits()))
 }
 
+#[inline(always)]
+pub(crate) fn flushing_sum(a: f32, b: f32) -> u32 {
+    result(flush(flush(a) + flush(b)))
+}
+
 pub(super) fn flushed(d: &mut Decoder, real: Real) -> Word {
     let to = d.temporary();
     d.map(to, real, |real| flush(real).to_bits());
@@ -149,7 +154,7 @@ pub(super) fn fadd(d: &mut Decoder) -> Decoded {
     let (to, a, b) = (d.destination()?, d.real()?, d.real()?);
     match Mode::take(d) {
         PLAIN => d.map_marked(Computed(to.cast()), (a, b), |(a, b)| a + b),
-        FLUSHING => d.map(to, (a, b), |(a, b)| result(flush(flush(a) + flush(b)))),
+        FLUSHING => d.map(to, (a, b), |(a, b)| flushing_sum(a, b)),
         mode => {
             let one = d.immediate(F32.one()).into();
             mode.fuse(d, to, (a, one, b));

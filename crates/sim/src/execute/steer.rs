@@ -128,7 +128,6 @@ impl Warp {
         for (address, lanes) in by_value(&addresses, issue.jumped) {
             ways += 1;
             match grid.program.code.callee_at(address) {
-                Some(Callee::Run(run)) if lanes == issue.active => return Ok(Group { run, lanes }),
                 Some(Callee::Run(run)) => set_lanes(&mut runs, lanes, run),
                 Some(Callee::External(external)) => {
                     self.call_external(grid, block, external, lanes)?

@@ -103,11 +103,7 @@ impl Atomic {
             }
             (Count, _, 4) => self.change::<1>(state, on, places, |old, _, _| old + 1),
             (Add, F32, 4) => self.change::<1>(state, on, places, |old, by, _| {
-                single::result(single::flush(
-                    single::flush(f32::from_bits(old as u32))
-                        + single::flush(f32::from_bits(by as u32)),
-                ))
-                .into()
+                single::flushing_sum(f32::from_bits(old as u32), f32::from_bits(by as u32)).into()
             }),
             (.., 4) => self.change::<1>(state, on, places, whole),
             _ => self.change::<2>(state, on, places, whole),

@@ -15,7 +15,7 @@ pub(super) fn bypass(steps: &mut [Uses]) {
             }
         }
         if step.role == Role::Copy && step.reads == step.results {
-            *step = Uses::new(Role::Dropped, step.on, Vec::new(), Vec::new());
+            step.leave_out();
         }
         let changed = if step.role == Role::Opaque { &step.reads } else { &step.results };
         copies.retain(|(copy, original)| !changed.contains(copy) && !changed.contains(original));

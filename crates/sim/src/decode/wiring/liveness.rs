@@ -15,10 +15,8 @@ pub(super) fn after_each(runs: &[RunUses], scratch: &[Slot], layout: &Layout) ->
 
     let (mut before, mut after) = (vec![none.clone(); runs.len()], vec![none; runs.len()]);
     let mut changed = true;
-    for pass in 0.. {
-        if !std::mem::take(&mut changed) {
-            break;
-        }
+    while changed {
+        changed = false;
         for (at, run) in runs.iter().enumerate().rev() {
             let mut live = after[at].clone();
             match run.successors {
@@ -29,14 +27,12 @@ pub(super) fn after_each(runs: &[RunUses], scratch: &[Slot], layout: &Layout) ->
             }
             live &= &lasting;
             live.extend(run.operands.iter().map(|slot| slot.index()));
-            if pass == 0 || live != after[at] {
-                changed = true;
-                after[at].clone_from(&live);
-                for step in run.steps.iter().rev() {
-                    step_back(step, &mut live);
-                }
-                before[at] = live;
+            after[at].clone_from(&live);
+            for step in run.steps.iter().rev() {
+                step_back(step, &mut live);
             }
+            changed |= live != before[at];
+            before[at] = live;
         }
     }
     after
@@ -46,7 +42,7 @@ pub(super) fn after_each(runs: &[RunUses], scratch: &[Slot], layout: &Layout) ->
 pub(super) fn drop_unread(steps: &mut [Uses], mut live: FixedBitSet) {
     for step in steps.iter_mut().rev() {
         if !step_back(step, &mut live) {
-            *step = Uses::new(Role::Dropped, step.on, Vec::new(), Vec::new());
+            step.leave_out();
         }
     }
 }

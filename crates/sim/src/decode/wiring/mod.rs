@@ -68,6 +68,10 @@ impl Uses {
         }
     }
 
+    fn leave_out(&mut self) {
+        *self = Uses::new(Role::Dropped, self.on, Vec::new(), Vec::new());
+    }
+
     /// Whether no active lane keeps what its results held before.
     fn overwrites(&self) -> bool {
         self.on == MaskSlot::ACTIVE
