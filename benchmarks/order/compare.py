@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compares the order in which lanes run in random kernels with what a GPU did.
 
-compare.py LANESCOPE             compares with h100.txt
-compare.py --record LANESCOPE    prints a new recording, on a GPU
+compare.py LANESCOPE                  compares with each recording
+compare.py --record NAME LANESCOPE    prints fitted, unseen or unseen-nsight anew, on a GPU
 """
 
 import subprocess
@@ -14,6 +14,13 @@ from pathlib import Path
 from random import Random
 
 HERE = Path(__file__).resolve().parent
+NSIGHT = ["ncu", "--metrics", "inst_executed", "--log-file", "/dev/null"]
+# The first seed of each one's kernels, and what ran them.
+RECORDINGS: dict[str, tuple[int, list[str]]] = {
+    "fitted": (0, []),
+    "unseen": (20000, []),
+    "unseen-nsight": (20000, NSIGHT),
+}
 PARAMETERS = "(unsigned x,unsigned*p,volatile unsigned*z,int d)"
 START = "unsigned x=threadIdx.x*0x9e3779b9u+{},*p=o+threadIdx.x*MOST_MARKS;"
 # The placeholders are short because the limits on a kernel's length count them.
@@ -96,29 +103,36 @@ def program(name: str, count: int, seed: int) -> str:
     return f'#include "{HERE}/order.h"\n{text}int main(){{{launches}}}\n'
 
 
-def digests(lanescope: str, device: str) -> list[str]:
+def digests(lanescope: str, first_seed: int, host: list[str]) -> list[str]:
     lines = []
     sets = [("loops", 150, 0, "-O2"), ("debug", 30, 1000, "-G"), ("calls", 30, 2000, "-O2")]
     with tempfile.TemporaryDirectory() as folder:
         source, built = Path(folder, "order.cu"), Path(folder, "order")
         for name, count, seed, flag in sets:
-            source.write_text(program(name, count, seed))
+            source.write_text(program(name, count, first_seed + seed))
             subprocess.run([lanescope, "build", "nvcc", flag, source, "-o", built], check=True)
-            host = [lanescope, "run", "--counts-only"] if device == "sim" else []
             ran = subprocess.run([*host, built], check=True, capture_output=True, text=True)
             lines += ran.stdout.splitlines()
     return lines
 
 
+def compare(lanescope: str) -> None:
+    seeds = {seed for seed, _ in RECORDINGS.values()}
+    host = [lanescope, "run", "--counts-only"]
+    simulated = {seed: set(digests(lanescope, seed, host)) for seed in seeds}
+    for name, (seed, _) in RECORDINGS.items():
+        recorded = (HERE / f"{name}.txt").read_text().splitlines()
+        same = Counter(line.split()[0] for line in recorded if line in simulated[seed])
+        for kind, warps in Counter(line.split()[0] for line in recorded).items():
+            print(f"{name} {kind}: {same[kind]} of {warps} warps")
+
+
 def main() -> None:
     match sys.argv[1:]:
-        case ["--record", lanescope]:
-            print("\n".join(digests(lanescope, "gpu")))
+        case ["--record", name, lanescope] if name in RECORDINGS:
+            print("\n".join(digests(lanescope, *RECORDINGS[name])))
         case [lanescope]:
-            recorded = (HERE / "h100.txt").read_text().splitlines()
-            same = set(recorded) & set(digests(lanescope, "sim"))
-            for kind, warps in Counter(line.split()[0] for line in recorded).items():
-                print(f"{kind}: {sum(line.split()[0] == kind for line in same)} of {warps} warps")
+            compare(lanescope)
         case _:
             raise SystemExit(__doc__)
 

@@ -1,8 +1,10 @@
 // Runs one shader on the first Vulkan device, and prints the device and the best time in seconds.
 //
-//   vulkan_run REPEATS draw VERTEX.spv FRAGMENT.spv WIDTH HEIGHT OUT.rgba [BINDING...]
+//   vulkan_run REPEATS draw VERTEX.spv FRAGMENT.spv WIDTH HEIGHT OUT.rgba [mesh FILE] [BINDING...]
 //   vulkan_run REPEATS dispatch COMPUTE.spv X Y Z [BINDING...]
 //
+// A mesh has a position, a normal and texture coordinates for each corner of each triangle, and is
+// drawn with a depth test. Without one, three vertices are drawn.
 // A binding is `uniform FILE`, `storage FILE` (which is written back), or `texture FILE SIDE`
 // (RGBA bytes; it repeats, and is filtered within and between levels). Objects live until exit.
 
@@ -15,7 +17,9 @@
 #define CHECK(call) ((call) < 0 ? fail(#call) : (void)0)
 #define FORMAT VK_FORMAT_R8G8B8A8_UNORM
 #define LAYOUT VK_IMAGE_LAYOUT_GENERAL
+#define DEPTH_FORMAT VK_FORMAT_D32_SFLOAT
 #define MAX_BINDINGS 8
+#define VERTEX_BYTES 32
 
 typedef struct {
     VkBuffer handle;
@@ -50,7 +54,8 @@ static Buffer new_buffer(size_t size) {
     Buffer buffer = {.size = size};
     CHECK(vkCreateBuffer(device, INFO(VkBufferCreateInfo, BUFFER_CREATE_INFO, .size = size,
         .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                 VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT),
+                 VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                 VK_BUFFER_USAGE_VERTEX_BUFFER_BIT),
         NULL, &buffer.handle));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(device, buffer.handle, &needs);
@@ -75,20 +80,22 @@ static void finish_earlier_commands(uint32_t images, const VkImageMemoryBarrier 
         INFO(VkMemoryBarrier, MEMORY_BARRIER, .srcAccessMask = any, .dstAccessMask = any), 0, NULL, images, image);
 }
 
-static VkImageView new_image(VkExtent3D size, uint32_t levels, VkImage *image) {
+static VkImageView new_image(VkFormat format, VkExtent3D size, uint32_t levels, VkImage *image) {
+    int is_depth = format == DEPTH_FORMAT;
     CHECK(vkCreateImage(device, INFO(VkImageCreateInfo, IMAGE_CREATE_INFO, .imageType = VK_IMAGE_TYPE_2D,
-        .format = FORMAT, .extent = size, .mipLevels = levels, .arrayLayers = 1, .samples = 1,
-        .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
+        .format = format, .extent = size, .mipLevels = levels, .arrayLayers = 1, .samples = 1,
+        .usage = is_depth ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT :
+                 VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
                  VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT), NULL, image));
     VkMemoryRequirements needs;
     vkGetImageMemoryRequirements(device, *image, &needs);
     CHECK(vkBindImageMemory(device, *image, allocate(needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT), 0));
-    VkImageSubresourceRange whole = {VK_IMAGE_ASPECT_COLOR_BIT, 0, levels, 0, 1};
+    VkImageSubresourceRange whole = {is_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT, 0, levels, 0, 1};
     finish_earlier_commands(1, INFO(VkImageMemoryBarrier, IMAGE_MEMORY_BARRIER, .newLayout = LAYOUT,
         .image = *image, .subresourceRange = whole));
     VkImageView view;
     CHECK(vkCreateImageView(device, INFO(VkImageViewCreateInfo, IMAGE_VIEW_CREATE_INFO, .image = *image,
-        .viewType = VK_IMAGE_VIEW_TYPE_2D, .format = FORMAT, .subresourceRange = whole), NULL, &view));
+        .viewType = VK_IMAGE_VIEW_TYPE_2D, .format = format, .subresourceRange = whole), NULL, &view));
     return view;
 }
 
@@ -99,7 +106,7 @@ static VkImageSubresourceLayers level(uint32_t index) {
 static VkDescriptorImageInfo new_texture(Buffer texels, int side) {
     VkImage image;
     VkExtent3D size = {side, side, 1};
-    VkDescriptorImageInfo texture = {.imageView = new_image(size, 32 - __builtin_clz(side), &image), .imageLayout = LAYOUT};
+    VkDescriptorImageInfo texture = {.imageView = new_image(FORMAT, size, 32 - __builtin_clz(side), &image), .imageLayout = LAYOUT};
     vkCmdCopyBufferToImage(commands, texels.handle, image, LAYOUT, 1,
         &(VkBufferImageCopy){.imageSubresource = level(0), .imageExtent = size});
     for (int above = 0; side > 1; above++, side /= 2) {
@@ -178,16 +185,25 @@ static void dispatch(char **words, VkQueryPool times, int repeats) {
 static void draw(char **words, VkQueryPool times, int repeats) {
     VkExtent3D size = {atoi(words[2]), atoi(words[3]), 1};
     VkRect2D area = {.extent = {size.width, size.height}};
-    VkImage target;
-    VkImageView view = new_image(size, 1, &target);
+    VkImage target, depths;
+    VkImageView view = new_image(FORMAT, size, 1, &target), depth = new_image(DEPTH_FORMAT, size, 1, &depths);
+    int has_mesh = words[5] && !strcmp(words[5], "mesh");
+    Buffer mesh = has_mesh ? read_file(words[6]) : new_buffer(3 * VERTEX_BYTES);
+    VkVertexInputAttributeDescription attributes[] = {{0, 0, VK_FORMAT_R32G32B32_SFLOAT, 0},
+        {1, 0, VK_FORMAT_R32G32B32_SFLOAT, 12}, {2, 0, VK_FORMAT_R32G32_SFLOAT, 24}};
     VkPipelineShaderStageCreateInfo stages[] = {
         stage(words[0], VK_SHADER_STAGE_VERTEX_BIT), stage(words[1], VK_SHADER_STAGE_FRAGMENT_BIT)};
     VkPipeline pipeline;
     CHECK(vkCreateGraphicsPipelines(device, NULL, 1, INFO(VkGraphicsPipelineCreateInfo, GRAPHICS_PIPELINE_CREATE_INFO,
         .pNext = INFO(VkPipelineRenderingCreateInfo, PIPELINE_RENDERING_CREATE_INFO,
-            .colorAttachmentCount = 1, .pColorAttachmentFormats = &(VkFormat){FORMAT}),
-        .stageCount = 2, .pStages = stages, .layout = bind_all(words + 5, VK_PIPELINE_BIND_POINT_GRAPHICS),
-        .pVertexInputState = INFO(VkPipelineVertexInputStateCreateInfo, PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO),
+            .colorAttachmentCount = 1, .pColorAttachmentFormats = &(VkFormat){FORMAT},
+            .depthAttachmentFormat = has_mesh ? DEPTH_FORMAT : VK_FORMAT_UNDEFINED),
+        .stageCount = 2, .pStages = stages, .layout = bind_all(words + 5 + 2 * has_mesh, VK_PIPELINE_BIND_POINT_GRAPHICS),
+        .pVertexInputState = INFO(VkPipelineVertexInputStateCreateInfo, PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
+            .vertexBindingDescriptionCount = 1, .vertexAttributeDescriptionCount = 3, .pVertexAttributeDescriptions = attributes,
+            .pVertexBindingDescriptions = &(VkVertexInputBindingDescription){.stride = VERTEX_BYTES}),
+        .pDepthStencilState = INFO(VkPipelineDepthStencilStateCreateInfo, PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO,
+            .depthTestEnable = has_mesh, .depthWriteEnable = has_mesh, .depthCompareOp = VK_COMPARE_OP_LESS),
         .pInputAssemblyState = INFO(VkPipelineInputAssemblyStateCreateInfo, PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
             .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST),
         .pViewportState = INFO(VkPipelineViewportStateCreateInfo, PIPELINE_VIEWPORT_STATE_CREATE_INFO, .viewportCount = 1,
@@ -200,11 +216,14 @@ static void draw(char **words, VkQueryPool times, int repeats) {
             .attachmentCount = 1, .pAttachments = &(VkPipelineColorBlendAttachmentState){.colorWriteMask = 0xf})),
         NULL, &pipeline));
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
+    vkCmdBindVertexBuffers(commands, 0, 1, &mesh.handle, &(VkDeviceSize){0});
     for (int done = 0; stamp(times, done), done < repeats; done++) {
         vkCmdBeginRendering(commands, INFO(VkRenderingInfo, RENDERING_INFO, .renderArea = area, .layerCount = 1,
+            .pDepthAttachment = INFO(VkRenderingAttachmentInfo, RENDERING_ATTACHMENT_INFO, .imageView = has_mesh ? depth : NULL,
+                .imageLayout = LAYOUT, .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR, .clearValue.depthStencil.depth = 1),
             .colorAttachmentCount = 1, .pColorAttachments = INFO(VkRenderingAttachmentInfo, RENDERING_ATTACHMENT_INFO,
                 .imageView = view, .imageLayout = LAYOUT, .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR)));
-        vkCmdDraw(commands, 3, 1, 0, 0);
+        vkCmdDraw(commands, mesh.size / VERTEX_BYTES, 1, 0, 0);
         vkCmdEndRendering(commands);
     }
     Buffer *picture = &buffers[MAX_BINDINGS];

@@ -87,8 +87,9 @@ class Benchmark:
         flags = Path("/proc/cpuinfo").read_text().split()
         for path, flag in [("avx512", "avx512vl"), ("avx2", "avx2"), ("portable", "processor")]:
             if flag in flags:
-                race = partial(self.run, "speed.cu", "--threads=1", LANESCOPE_SIMD=path)
-                self.print_ratios(path, race)
+                for program in ("speed.cu", "everyday.cu"):
+                    race = partial(self.run, program, "--threads=1", LANESCOPE_SIMD=path)
+                    self.print_ratios(f"{program} on {path}", race)
 
     def kinds(self) -> None:
         self.print_ratios("-G", lambda: self.run("speed.cu", "--threads=1", "--nvcc-flag=-G"))
@@ -115,6 +116,8 @@ class Benchmark:
         each = self.median(lambda: float(self.run("launches.cu", "-o", profile).output))
         opening = self.median(lambda: call(self.lanescope, "report", profile).seconds)
         print(f"100,000 launches: {each:.1f} microseconds each; the report takes {opening:.2f} s")
+        awaited = self.median(lambda: float(self.run("launches.cu", scale="wait").output))
+        print(f"waiting for each launch takes {awaited / each:.2f} times as long")
 
     def cache(self) -> None:
         # A copy in a new place is new to the cache.

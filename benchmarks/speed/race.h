@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <utility>
 #include "../../corpus/corpus.h"
 
 template <class Job> __global__ void each(Job job, uint32_t* out) { out[thread_id()] = job(thread_id()); }
@@ -27,12 +28,18 @@ inline double print_ratio(const char* name, double loop, double kernel, const st
   return kernel / loop;
 }
 
-template <class OnHost, class Launch> double race(const char* name, int n, OnHost on_host, Launch launch) {
+// `on_host` and `launch` each fill `n` results.
+template <class Loop, class Launch> double race_whole(const char* name, int n, Loop on_host, Launch launch) {
   std::vector<uint32_t> expected(n);
   Buffer<uint32_t> out(n);
-  double loop = seconds([&] { for (int i = 0; i < n; i++) expected[i] = on_host(i); });
+  double loop = seconds([&] { on_host(expected.data()); });
   double kernel = seconds([&] { launch(out.data); CHECK(cudaDeviceSynchronize()); });
   return print_ratio(name, loop, kernel, expected, out.download());
+}
+
+// `on_host` gives one result.
+template <class OnHost, class Launch> double race(const char* name, int n, OnHost on_host, Launch launch) {
+  return race_whole(name, n, [&](uint32_t* out) { for (int i = 0; i < n; i++) out[i] = on_host(i); }, launch);
 }
 
 template <class Job> double race(const char* name, int n, Job on_host, Job on_device) {

@@ -49,6 +49,8 @@ pub struct Violation<'a> {
     pub line: Option<&'a Line>,
     growth: Option<Growth>,
     pub breach: Breach,
+    /// The figure is an estimate, and its margin reaches the limit. That is no failure.
+    pub is_within_margin: bool,
 }
 
 impl Violation<'_> {
@@ -89,12 +91,20 @@ impl Efficiency {
         efficiency.unwrap_or(100.0)
     }
 
+    /// In percentage points.
+    fn margin(self, summary: &Summary) -> f64 {
+        match self {
+            Efficiency::Branch => summary.margin().branch_efficiency,
+            Efficiency::ControlFlow => summary.margin().control_flow_efficiency,
+        }
+    }
+
     /// How much of this efficiency a line costs, in percentage points.
     fn loss(self, summary: &Summary, line: &Line) -> f64 {
         let (part, whole) = match self {
             Efficiency::Branch => {
                 let uses =
-                    line.conditionals.iter().flat_map(|&own| &summary.conditionals[own].uses);
+                    line.conditionals.iter().flat_map(|&index| &summary.conditionals[index].uses);
                 let targets = uses.map(|&index| summary.instructions[index].divergent_targets);
                 (targets.sum(), summary.totals.branch_targets())
             }
@@ -108,11 +118,38 @@ impl Efficiency {
     }
 }
 
+impl Breach {
+    /// How far past its limit the figure is, in its own unit.
+    fn excess(self, tolerance: f64) -> f64 {
+        match self {
+            Breach::Below { found, limit, .. } => limit - found,
+            Breach::Diverged { found, limit } => (found - limit) as f64,
+            Breach::Idle { found, limit } | Breach::Waste { found, limit } => found - limit,
+            Breach::Fell { baseline, found, .. } => baseline - tolerance - found,
+            Breach::Slower { percent, limit } => percent - limit,
+        }
+    }
+
+    /// Of the figure, in the same unit. A line's idle slots are given the margin of the kernel's.
+    fn margin(self, summary: &Summary) -> f64 {
+        match self {
+            Breach::Below { efficiency, .. } | Breach::Fell { efficiency, .. } => {
+                efficiency.margin(summary)
+            }
+            Breach::Diverged { found, .. } => found as f64 * summary.margin().diverged / 100.0,
+            Breach::Idle { .. } | Breach::Waste { .. } => Efficiency::ControlFlow.margin(summary),
+            Breach::Slower { .. } => summary.margin().executed,
+        }
+    }
+}
+
 impl Budget {
     pub fn check<'a>(&self, summary: &'a Summary) -> Vec<Violation<'a>> {
         let mut violations = Vec::new();
-        let mut add =
-            |line, breach| violations.push(Violation { summary, line, growth: None, breach });
+        let mut add = |line, breach: Breach| {
+            let is_within_margin = breach.excess(0.0) <= breach.margin(summary);
+            violations.push(Violation { summary, line, growth: None, breach, is_within_margin });
+        };
         let found = 100.0 * summary.totals.idle as f64 / summary.totals.slots().max(1) as f64;
         if let Some(limit) = self.max_idle.filter(|&limit| found > limit) {
             // No line is to blame for the lanes that warps never had.
@@ -129,7 +166,7 @@ impl Budget {
                 add(efficiency.costliest(summary), Breach::Below { efficiency, found, limit });
             }
         }
-        let found = summary.instructions.iter().filter_map(|own| own.diverged).sum();
+        let found = summary.instructions.iter().filter_map(|counts| counts.diverged).sum();
         if let Some(limit) = self.max_diverged.filter(|&limit| found > limit) {
             let line = Efficiency::Branch.costliest(summary);
             let line = line.or_else(|| Efficiency::ControlFlow.costliest(summary));
@@ -196,9 +233,12 @@ impl Allowance {
         };
         let growth = || growth::of(diff.profiles, [before, summary]).filter(|_| !waiting_left_out);
         let mut violations = Vec::new();
-        let mut add = |line: Option<_>, growth: Option<_>, breach| {
+        let mut add = |line: Option<_>, growth: Option<_>, breach: Breach| {
             let line = line.filter(|_| growth.is_none());
-            violations.push(Violation { summary, line, growth, breach });
+            // The two estimates err independently.
+            let margin = breach.margin(before).hypot(breach.margin(summary));
+            let is_within_margin = breach.excess(self.tolerance) <= margin;
+            violations.push(Violation { summary, line, growth, breach, is_within_margin });
         };
         for efficiency in [Efficiency::Branch, Efficiency::ControlFlow] {
             let [baseline, found] = totals.map(|totals| efficiency.of(&totals));

@@ -48,8 +48,8 @@ pub fn charge(study: &Study, counts: &[InstructionCounts], spent: &[Spent]) -> V
         let of_cycle = |calls: &BTreeMap<usize, Vec<usize>>| -> Vec<usize> {
             cycle.iter().filter_map(|entry| calls.get(entry)).flatten().copied().collect()
         };
-        let own = cycle.iter().flat_map(|&entry| &spent[code.function(entry)]).copied();
-        let cost: Spent = own.chain(of_cycle(&made).iter().map(|&call| calls[call].cost)).sum();
+        let direct = cycle.iter().flat_map(|&entry| &spent[code.function(entry)]).copied();
+        let cost: Spent = direct.chain(of_cycle(&made).iter().map(|&call| calls[call].cost)).sum();
         let mut from_outside = of_cycle(&received);
         from_outside.retain(|&call| !cycle.contains(&caller(&calls[call])));
         let lanes: f64 = from_outside.iter().map(|&call| calls[call].lanes).sum();

@@ -8,13 +8,13 @@ use sass::{Opcode, Predicate};
 
 use crate::code::{Code, Dependence, Site, Use};
 use crate::cost::{Demand, Flattening};
-use crate::source::{Evidence, Sources, Traceless, is_routine};
+use crate::source::{Evidence, Outlines, Traceless, is_routine};
 use crate::study::{Conditionals, Study};
 use crate::{Conditional, Fate, Pattern};
 
 /// One kernel with the counts of some of its launches.
 pub struct Counted<'a> {
-    pub sources: &'a Sources<'a>,
+    pub sources: &'a Outlines<'a>,
     pub study: &'a Study<'a>,
     pub known: &'a Conditionals,
     pub counts: &'a [InstructionCounts],
@@ -47,9 +47,9 @@ impl Counted<'_> {
         let mut rows = Vec::new();
         let (of_sites, of_traceless) = numbers.split_at(self.known.sites.len());
         for (index, &known) in of_sites.iter().enumerate() {
-            if let Some(own) = self.of_site(index, &calling_lines) {
-                let site = number(known, own.position);
-                rows.push(Row { conditional: Conditional { site, ..own }, site: Some(index) });
+            if let Some(found) = self.of_site(index, &calling_lines) {
+                let site = number(known, found.position);
+                rows.push(Row { conditional: Conditional { site, ..found }, site: Some(index) });
             }
         }
         self.add_selects(&mut rows);
@@ -57,22 +57,22 @@ impl Counted<'_> {
             rows.iter().zip(0..).map(|(row, at)| (row.site, at)).collect();
         for (traceless, &known) in self.known.traceless.iter().zip(of_traceless) {
             let of_site = |site| Some(&rows[*row_of.get(&Some(site))?]);
-            if let Some(own) = self.of_traceless(traceless, of_site) {
+            if let Some(found) = self.of_traceless(traceless, of_site) {
                 rows.push(Row {
-                    conditional: Conditional { site: number(known, own.position), ..own },
+                    conditional: Conditional { site: number(known, found.position), ..found },
                     site: None,
                 });
             }
         }
-        for own in self.unguarded_splits(&calling_lines) {
+        for found in self.unguarded_splits(&calling_lines) {
             rows.push(Row {
-                conditional: Conditional { site: number(None, own.position), ..own },
+                conditional: Conditional { site: number(None, found.position), ..found },
                 site: None,
             });
         }
         let files = &self.sources.profile.files;
-        let key = |own: &Conditional| {
-            (own.position.map(|own| (&files[own.file].path, own.line)), own.site)
+        let key = |test: &Conditional| {
+            (test.position.map(|at| (&files[at.file].path, at.line)), test.site)
         };
         rows.sort_by(|a, b| key(&a.conditional).cmp(&key(&b.conditional)));
         rows
@@ -105,11 +105,11 @@ impl Counted<'_> {
             inside: place.inside.clone(),
             fate: deciding.fate,
             definition: site.definition,
-            uses: site.uses.iter().map(|own| own.instruction).collect(),
+            uses: site.uses.iter().map(|usage| usage.instruction).collect(),
             met_at: Some(at),
             evaluated: Some(self.counts[at].executed),
             split: self.split_of(site, deciding),
-            wasted: site.uses.iter().map(|own| self.wasted_at(own)).sum(),
+            wasted: site.uses.iter().map(|usage| self.wasted_at(usage)).sum(),
             pattern,
             never_ran: self.never_ran(site, deciding).filter(|_| pattern != Pattern::TripCount),
             ..Conditional::default()
@@ -118,9 +118,10 @@ impl Counted<'_> {
 
     /// The use that gives the fate and the counts: of the first fate that ran, the most issued.
     fn deciding_use(&self, site: &Site) -> Option<Use> {
-        let ran = site.uses.iter().copied().filter(|own| self.counts[own.instruction].executed > 0);
-        ran.min_by_key(|&own| {
-            (own.fate, Reverse((self.counts[own.instruction].executed, self.split_at(own))))
+        let ran =
+            site.uses.iter().copied().filter(|usage| self.counts[usage.instruction].executed > 0);
+        ran.min_by_key(|&usage| {
+            (usage.fate, Reverse((self.counts[usage.instruction].executed, self.split_at(usage))))
         })
     }
 
@@ -128,26 +129,27 @@ impl Counted<'_> {
     fn split_of(&self, site: &Site, deciding: Use) -> Option<u64> {
         let branch = &self.code().instructions[deciding.instruction];
         let keeps_together = branch.opcode == Opcode::BRA && branch.has_modifier("U");
-        let sides = site.uses.iter().filter(|own| keeps_together && own.fate == Fate::Predicated);
-        sides.map(|&own| self.split_at(own)).fold(self.split_at(deciding), Option::max)
+        let sides =
+            site.uses.iter().filter(|usage| keeps_together && usage.fate == Fate::Predicated);
+        sides.map(|&usage| self.split_at(usage)).fold(self.split_at(deciding), Option::max)
     }
 
-    fn split_at(&self, own: Use) -> Option<u64> {
-        let counts = &self.counts[own.instruction];
-        let split = match own.fate {
+    fn split_at(&self, usage: Use) -> Option<u64> {
+        let counts = &self.counts[usage.instruction];
+        let split = match usage.fate {
             Fate::Branch | Fate::Exit => counts.diverged,
-            _ => counts.split.filter(|_| own.counted),
+            _ => counts.split.filter(|_| usage.counted),
         };
         // A GPU does not count these, but a guard that was always or never true did not split.
-        let is_guard = own.fate != Fate::Select
-            && self.code().instructions[own.instruction].guard != Predicate::TRUE;
+        let is_guard = usage.fate != Fate::Select
+            && self.code().instructions[usage.instruction].guard != Predicate::TRUE;
         split.or((is_guard && [0, counts.threads].contains(&counts.threads_on)).then_some(0))
     }
 
-    fn wasted_at(&self, own: &Use) -> u64 {
-        let counts = &self.counts[own.instruction];
-        match own.fate {
-            Fate::Branch | Fate::Exit if own.counted => self.inactive[own.instruction],
+    fn wasted_at(&self, usage: &Use) -> u64 {
+        let counts = &self.counts[usage.instruction];
+        match usage.fate {
+            Fate::Branch | Fate::Exit if usage.counted => self.inactive[usage.instruction],
             Fate::Predicated => counts.threads - counts.threads_on,
             _ => 0,
         }
@@ -184,9 +186,10 @@ impl Counted<'_> {
                 unused.or_else(|| self.never_on(site))
             }
             Fate::Predicated => self.never_on(site),
-            Fate::Select => {
-                counts.selected.is_some_and(|own| own == 0 || own == counts.threads).then_some(at)
-            }
+            Fate::Select => counts
+                .selected
+                .is_some_and(|lanes| lanes == 0 || lanes == counts.threads)
+                .then_some(at),
             _ => None,
         }
     }
@@ -197,10 +200,10 @@ impl Counted<'_> {
             let side = || {
                 site.uses
                     .iter()
-                    .filter(|own| own.fate == Fate::Predicated && own.negated == negated)
+                    .filter(|usage| usage.fate == Fate::Predicated && usage.negated == negated)
             };
-            let unused = side().all(|own| self.counts[own.instruction].threads_on == 0);
-            side().next().filter(|_| unused).map(|own| own.instruction)
+            let unused = side().all(|usage| self.counts[usage.instruction].threads_on == 0);
+            side().next().filter(|_| unused).map(|usage| usage.instruction)
         })
     }
 
@@ -234,12 +237,14 @@ impl Counted<'_> {
             })
         };
         let mut groups: HashMap<_, Option<Vec<(usize, &Flattening)>>> = HashMap::new();
-        for (row, Row { conditional: own, site }) in rows.iter().enumerate() {
-            if own.fate == Fate::Branch && own.inside.is_none() && own.pattern != Pattern::TripCount
+        for (row, Row { conditional: test, site }) in rows.iter().enumerate() {
+            if test.fate == Fate::Branch
+                && test.inside.is_none()
+                && test.pattern != Pattern::TripCount
             {
                 let rewrite =
                     site.filter(is_shallow).and_then(|site| self.known.rewrite(self.study, site));
-                let group = groups.entry(own.position.ok_or(row)).or_insert(Some(Vec::new()));
+                let group = groups.entry(test.position.ok_or(row)).or_insert(Some(Vec::new()));
                 match (group.as_mut(), rewrite) {
                     (Some(members), Some(rewrite)) => members.push((row, rewrite)),
                     _ => *group = None,
@@ -249,8 +254,9 @@ impl Counted<'_> {
         let groups: Vec<_> = groups.into_values().flatten().collect();
         for members in groups {
             let all = || members.iter().map(|(_, rewrite)| *rewrite);
-            let outermost: Vec<_> =
-                all().filter(|own| !all().any(|other| other.covers(own.branch()))).collect();
+            let outermost: Vec<_> = all()
+                .filter(|rewrite| !all().any(|other| other.covers(rewrite.branch())))
+                .collect();
             let estimate = Flattening::estimate(
                 &outermost,
                 self.code(),
@@ -271,7 +277,7 @@ impl Counted<'_> {
     ) -> Option<Conditional> {
         let &witness = traceless.witnesses.iter().find(|&&at| self.counts[at].executed > 0)?;
         let evaluated = Some(self.counts[witness].executed);
-        let own = Conditional {
+        let placed = Conditional {
             position: Some(traceless.position),
             chain: vec![traceless.position],
             construct: Some(traceless.construct),
@@ -291,20 +297,20 @@ impl Counted<'_> {
                     definition,
                     evaluated,
                     split,
-                    ..own
+                    ..placed
                 }
             }
             Evidence::Computed => {
-                Conditional { fate: Fate::Select, uses: vec![witness], evaluated, ..own }
+                Conditional { fate: Fate::Select, uses: vec![witness], evaluated, ..placed }
             }
             Evidence::Only(Fate::Removed) => Conditional {
                 fate: Fate::Removed,
                 evaluated: Some(0),
                 split: Some(0),
                 pattern: Pattern::Uniform,
-                ..own
+                ..placed
             },
-            Evidence::Only(fate) => Conditional { fate, ..own },
+            Evidence::Only(fate) => Conditional { fate, ..placed },
         })
     }
 
@@ -312,7 +318,7 @@ impl Counted<'_> {
     fn unguarded_splits(&self, calling_lines: &CallingLines) -> Vec<Conditional> {
         let uses = self.known.sites.iter().flat_map(|site| &site.uses);
         let mut claimed = vec![false; self.counts.len()];
-        uses.for_each(|own| claimed[own.instruction] = true);
+        uses.for_each(|usage| claimed[usage.instruction] = true);
         let unclaimed = (0..self.counts.len()).filter(|&at| !claimed[at] && self.inactive[at] > 0);
         let each = unclaimed.map(|at| {
             let chain = self.study.kernel.instructions[at].source.clone();

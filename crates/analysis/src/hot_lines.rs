@@ -95,7 +95,7 @@ impl Sum for Spent {
 }
 
 /// A line, or an instruction without one.
-type Place = Result<Position, usize>;
+type LineKey = Result<Position, usize>;
 
 /// The hottest first, by time and failing that by instructions.
 pub fn of(profile: &Profile, study: &Study, summary: &Summary) -> Vec<HotLine> {
@@ -107,7 +107,7 @@ pub fn of(profile: &Profile, study: &Study, summary: &Summary) -> Vec<HotLine> {
     let spent: Vec<_> = spent.collect();
     let place_of = |at: usize| place(profile, study, at);
 
-    let mut lines = BTreeMap::<Place, HotLine>::new();
+    let mut lines = BTreeMap::<LineKey, HotLine>::new();
     for (at, counts) in counts.iter().enumerate().filter(|(_, counts)| counts.executed > 0) {
         let Some(place) = place_of(at) else { continue };
         let new = HotLine { position: place.ok(), instruction: at, ..HotLine::default() };
@@ -125,7 +125,7 @@ pub fn of(profile: &Profile, study: &Study, summary: &Summary) -> Vec<HotLine> {
 
     let calls = calls::charge(study, counts, &spent);
     let placed: Vec<_> = calls.iter().filter_map(|call| Some((place_of(call.at)?, call))).collect();
-    let mut onward = HashMap::<usize, BTreeSet<Place>>::new();
+    let mut onward = HashMap::<usize, BTreeSet<LineKey>>::new();
     for &(place, call) in &placed {
         lines.entry(place).and_modify(|line| line.in_calls = line.in_calls + call.cost);
         if !is_routine(study.kernel, call.callee) {
@@ -134,7 +134,7 @@ pub fn of(profile: &Profile, study: &Study, summary: &Summary) -> Vec<HotLine> {
     }
     for &(place, call) in &placed {
         let further = onward.get(&call.callee).into_iter().flatten();
-        let issued = |place: &Place| (lines[place].spent + lines[place].in_calls).instructions;
+        let issued = |place: &LineKey| (lines[place].spent + lines[place].in_calls).instructions;
         let most = further.filter(|&&other| other != place).map(issued).fold(0.0, f64::max);
         if most.min(call.cost.instructions) > PASSED_ON * issued(&place) {
             lines.entry(place).and_modify(|line| line.passes_on = true);
@@ -158,7 +158,7 @@ pub fn of(profile: &Profile, study: &Study, summary: &Summary) -> Vec<HotLine> {
 }
 
 /// `None` in a function that the user did not write, which counts only for its callers.
-fn place(profile: &Profile, study: &Study, at: usize) -> Option<Place> {
+fn place(profile: &Profile, study: &Study, at: usize) -> Option<LineKey> {
     let chain = &study.kernel.instructions[at].source;
     match profile.user_position(chain) {
         _ if is_routine(study.kernel, at) => None,

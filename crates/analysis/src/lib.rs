@@ -7,6 +7,7 @@ mod code;
 mod conditionals;
 mod cost;
 pub mod diff;
+mod estimate;
 mod hot_lines;
 mod lines;
 mod results;
@@ -26,7 +27,7 @@ use profile::{InstructionCounts, Launch, Profile, Target};
 
 use conditionals::Counted;
 use cost::Demand;
-use source::Sources;
+use source::Outlines;
 use study::Study;
 use timing::Timing;
 use waste::Inactive;
@@ -41,7 +42,7 @@ pub use results::{
     AsSelect, Conditional, Cost, Fate, Inside, Known, LaunchFigures, Limit, Line, Pattern, Summary,
     Time, Waste,
 };
-pub use shader::{NoSelect, ShaderAdvice, ShaderRemedy};
+pub use shader::{BranchBy, Coverage, NoSelect, ShaderAdvice, ShaderRemedy, Unreached};
 pub use timing::Likeness;
 pub use totals::{Totals, idle_slots};
 pub use what_if::{Gain, Prospect, Rewrite, SortKey, TripBin, WORTH_DOING, WhatIf};
@@ -49,7 +50,7 @@ pub use what_if::{Gain, Prospect, Rewrite, SortKey, TripBin, WORTH_DOING, WhatIf
 /// Answers questions about one profile, studying each kernel's code only once.
 pub struct Analysis<'a> {
     profile: &'a Profile,
-    sources: Sources<'a>,
+    sources: Outlines<'a>,
     studies: Vec<OnceCell<Study<'a>>>,
     timing: Timing<'a>,
 }
@@ -58,7 +59,7 @@ impl<'a> Analysis<'a> {
     pub fn new(profile: &'a Profile) -> Analysis<'a> {
         Analysis {
             profile,
-            sources: Sources::new(profile),
+            sources: Outlines::new(profile),
             studies: profile.kernels.iter().map(|_| OnceCell::new()).collect(),
             timing: Timing::new(profile),
         }
@@ -94,12 +95,13 @@ impl<'a> Analysis<'a> {
             (Totals::of_launch(self.profile, launch), self.profile.counts_of(launch));
         let study = self.study(launch.kernel);
         let ran = counts.iter().map(|(at, _)| at);
-        let independent =
-            !launch.timing_dependent && study.is_some_and(|own| !own.cooperates(self.profile, ran));
+        let independent = !launch.timing_dependent
+            && study.is_some_and(|study| !study.cooperates(self.profile, ran));
         let (cost, time) = study.map(|study| self.timing.of_launch(study, index)).unzip();
         LaunchFigures {
             totals,
             estimated_cycles: cost
+                .filter(|_| !launch.is_partial())
                 .map(|cost| cost.cycles)
                 .or_else(|| shader::estimated_cycles(self.profile, launch)),
             executed_if_regrouped: samples::executed_if_regrouped(
@@ -126,11 +128,13 @@ impl<'a> Analysis<'a> {
         for (index, counts) in each().flat_map(|launch| self.profile.counts_of(launch).iter()) {
             instructions[index].add(counts);
         }
+        let totals = Totals::of(kernel, first.wave, instructions.iter().enumerate());
         let mut summary = Summary {
             kernel: first.kernel,
             warps: each().map(|launch| launch.warps()).fold(0, u64::saturating_add),
             timing_dependent: each().any(|launch| launch.timing_dependent),
-            totals: Totals::of(kernel, first.wave, instructions.iter().enumerate()),
+            estimate: estimate::of_sum(self.profile, &launches, &totals),
+            totals,
             instructions,
             launches,
             conditionals: Vec::new(),
@@ -143,6 +147,7 @@ impl<'a> Analysis<'a> {
             suggestions: Vec::new(),
             hot_lines: Vec::new(),
             notes: Vec::new(),
+            coverage: Coverage::default(),
         };
         if let Some(study) = self.study(summary.kernel) {
             self.explain(study, &mut summary);
@@ -155,7 +160,7 @@ impl<'a> Analysis<'a> {
     /// Fills in everything but the counts, for a CUDA kernel.
     fn explain(&self, study: &Study, summary: &mut Summary) {
         let (cost, time) = self.timing.of_launches(study, &summary.launches);
-        (summary.cost, summary.time) = (Some(cost), time);
+        (summary.cost, summary.time) = (Some(cost).filter(|_| !summary.is_partial()), time);
         let representatives = self.timing.representatives(study, &summary.launches);
         let workloads: Vec<_> =
             representatives.iter().map(|&index| self.timing.workload(study, index)).collect();

@@ -27,24 +27,25 @@ fn kind(conditional: &Conditional) -> (bool, bool) {
 
 fn line_of(conditionals: &[Conditional], mut members: Vec<usize>) -> Line {
     let mut weights = HashMap::<_, u64>::new();
-    for own in members.iter().map(|&index| &conditionals[index]) {
+    for member in members.iter().map(|&index| &conditionals[index]) {
         // Nothing can be done about a library's predication, so that never leads a line.
-        let counts = own.inside.is_none() || own.fate <= Fate::Exit;
-        *weights.entry(kind(own)).or_default() += if counts { own.wasted } else { 0 };
+        let counts = member.inside.is_none() || member.fate <= Fate::Exit;
+        *weights.entry(kind(member)).or_default() += if counts { member.wasted } else { 0 };
     }
     members.sort_by_key(|&index| {
-        let own = &conditionals[index];
+        let member = &conditionals[index];
         (
-            Reverse(weights[&kind(own)]),
-            own.inside.is_some(),
+            Reverse(weights[&kind(member)]),
+            member.inside.is_some(),
             // The compiler peels a loop's first round off, test and all.
-            own.pattern != Pattern::TripCount || own.wasted == 0,
-            Reverse((own.wasted, own.split)),
-            own.fate,
+            member.pattern != Pattern::TripCount || member.wasted == 0,
+            Reverse((member.wasted, member.split)),
+            member.fate,
         )
     });
     let all = || members.iter().map(|&index| &conditionals[index]);
-    let fate = all().min_by_key(|own| (own.inside.is_some(), own.fate)).map(|own| own.fate);
+    let fate =
+        all().min_by_key(|member| (member.inside.is_some(), member.fate)).map(|member| member.fate);
     // A split rate belongs to one test: the lead's, in all its copies.
     let (lead, mut seen) = (&conditionals[members[0]], HashSet::new());
     let counted: Vec<_> = all()
@@ -53,14 +54,14 @@ fn line_of(conditionals: &[Conditional], mut members: Vec<usize>) -> Line {
         })
         .filter(|copy| copy.split.is_some() || lead.split.is_none())
         // A branch on two predicates is one test.
-        .filter(|own| own.met_at.is_none_or(|at| seen.insert(at)))
+        .filter(|member| member.met_at.is_none_or(|at| seen.insert(at)))
         .collect();
     Line {
         position: lead.position,
         fate: fate.unwrap_or(Fate::Unknown),
-        evaluated: counted.iter().map(|own| own.evaluated).sum(),
-        split: counted.iter().map(|own| own.split).sum(),
-        wasted: all().map(|own| own.wasted).sum(),
+        evaluated: counted.iter().map(|member| member.evaluated).sum(),
+        split: counted.iter().map(|member| member.split).sum(),
+        wasted: all().map(|member| member.wasted).sum(),
         prospect: None,
         advice: Advice::default(),
         conditionals: members,

@@ -1,6 +1,6 @@
 //! What the analysis finds, for reports to show.
 
-use profile::{Construct, InstructionCounts, Position};
+use profile::{Basis, Construct, Estimate, InstructionCounts, Margin, Position};
 
 use crate::{Advice, HotLine, Note, Prospect, Suggestion, Totals, WhatIf};
 
@@ -14,6 +14,8 @@ pub struct Summary {
     pub warps: u64,
     /// Some launch's counts depend on timing.
     pub timing_dependent: bool,
+    /// Some launch was still running when the run ended.
+    pub estimate: Option<Estimate>,
     pub totals: Totals,
     /// One entry for each of the kernel's instructions.
     pub instructions: Vec<InstructionCounts>,
@@ -35,6 +37,20 @@ pub struct Summary {
     /// Every line that ran, the hottest first. Empty for a shader.
     pub hot_lines: Vec<HotLine>,
     pub notes: Vec<Note>,
+    /// Empty but for a shader.
+    pub coverage: crate::Coverage,
+}
+
+impl Summary {
+    /// All zero where the counts are exact, or where no margin can be told.
+    pub fn margin(&self) -> Margin {
+        self.estimate.and_then(|estimate| estimate.margin()).unwrap_or_default()
+    }
+
+    /// Whether some launch is counted only as far as it got.
+    pub fn is_partial(&self) -> bool {
+        self.estimate.is_some_and(|estimate| estimate.basis == Basis::Unscaled)
+    }
 }
 
 /// A predicate's definition, with the instructions that use it.

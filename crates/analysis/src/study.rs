@@ -8,7 +8,7 @@ use sass::{Class, Opcode};
 
 use crate::code::{Code, Dependence, Site, dependences, find_sites};
 use crate::cost::{Flattening, Model};
-use crate::source::{Place, Sources, Traceless, find_traceless, is_routine, place_sites};
+use crate::source::{Attribution, Outlines, Traceless, find_traceless, is_routine, place_sites};
 
 /// What the `launches` table needs is made at once, and the rest when first asked for.
 pub struct Study<'a> {
@@ -21,7 +21,7 @@ pub struct Study<'a> {
 /// The first four lists have one entry for each site.
 pub struct Conditionals {
     pub sites: Vec<Site>,
-    pub places: Vec<Place>,
+    pub places: Vec<Attribution>,
     pub dependences: Vec<Dependence>,
     rewrites: Vec<OnceCell<Option<Flattening>>>,
     pub traceless: Vec<Traceless>,
@@ -37,7 +37,7 @@ impl<'a> Study<'a> {
         Study { kernel, model: Model::new(&code, arch), code, conditionals: OnceCell::new() }
     }
 
-    pub fn conditionals(&self, sources: &Sources) -> &Conditionals {
+    pub fn conditionals(&self, sources: &Outlines) -> &Conditionals {
         self.conditionals.get_or_init(|| {
             let sites = find_sites(&self.code);
             let places = place_sites(sources, self.kernel, &self.code, &sites);
@@ -63,8 +63,8 @@ impl<'a> Study<'a> {
     pub fn cooperates(&self, profile: &Profile, mut ran: impl Iterator<Item = usize>) -> bool {
         ran.any(|at| {
             let innermost = self.kernel.instructions[at].source.first();
-            let file = innermost.map(|&own| profile.file_of(own).path.as_str());
-            self.code.instructions[at].involves_other_threads(file)
+            let file = innermost.map(|&at| profile.file_of(at).path.as_str());
+            catalog::involves_other_threads(&self.code.instructions[at], file)
         })
     }
 }
@@ -93,7 +93,8 @@ impl Conditionals {
             })
         };
         let is_library = |at| {
-            is_routine(study.kernel, at) || place_of(at).is_some_and(Place::is_arithmetic_routine)
+            is_routine(study.kernel, at)
+                || place_of(at).is_some_and(Attribution::is_arithmetic_routine)
         };
         let is_users = place.inside.is_none() && code.instructions[branch].opcode == Opcode::BRA;
         // The compiler may have predicated a side's accesses instead of jumping over them.
@@ -115,15 +116,15 @@ impl Conditionals {
         let mut numbers = vec![None; self.sites.len() + self.traceless.len()];
         let sites = |foreign: bool| {
             let places = self.places.iter().enumerate();
-            let chosen =
-                places.filter(move |(_, own)| !own.in_callee && own.inside.is_some() == foreign);
-            chosen.map(|(index, own)| (index, own.position))
+            let chosen = places
+                .filter(move |(_, place)| !place.in_callee && place.inside.is_some() == foreign);
+            chosen.map(|(index, place)| (index, place.position))
         };
         let traceless = self
             .traceless
             .iter()
             .enumerate()
-            .map(|(index, own)| (self.sites.len() + index, Some(own.position)));
+            .map(|(index, test)| (self.sites.len() + index, Some(test.position)));
         for (index, position) in sites(false).chain(traceless).chain(sites(true)) {
             let next = used.entry(position).or_default();
             numbers[index] = Some(*next);

@@ -50,11 +50,12 @@ impl<'a> Timing<'a> {
         Likeness { kernel, counts, shape: (grid, block, wave), schedule, sampled }
     }
 
-    /// Whether the profile has the launch's memory traffic, without which no time can be told.
+    /// Whether the profile has all the launch's memory traffic, without which no time can be told.
     pub fn knows_traffic(&self, index: usize) -> bool {
         let launch = &self.profile.launches[index];
-        launch.schedule.is_some()
-            || self.profile.counts_of(launch).spans().any(|(_, counts)| counts.sectors.is_some())
+        let is_counted =
+            || self.profile.counts_of(launch).spans().any(|(_, counts)| counts.sectors.is_some());
+        !launch.is_partial() && (launch.schedule.is_some() || is_counted())
     }
 
     pub fn of_launch(&self, study: &Study, index: usize) -> (Cost, Option<Time>) {

@@ -64,7 +64,7 @@ impl Totals {
         self.divergent_targets += counts.divergent_targets;
         self.idle += idle_slots(flow, counts, self.wave);
         if let Some(flow) = flow {
-            let sum = |own: Option<u64>, more: Option<u64>| Some(own? + more?);
+            let sum = |known: Option<u64>, more: Option<u64>| Some(known? + more?);
             self.taken = sum(self.taken, counts.taken);
             self.not_taken = sum(self.not_taken, counts.not_taken);
             self.diverged = sum(self.diverged, counts.diverged);

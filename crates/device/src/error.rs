@@ -54,6 +54,7 @@ pub enum Error {
 pub enum FaultKind {
     IllegalAddress,
     MisalignedAddress,
+    IllegalInstruction,
     IllegalJump,
     FailedAssert,
     Trap,

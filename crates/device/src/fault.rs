@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use profile::{Dim3, Notice, Severity};
-use sass::{Instruction, SourceLine};
+use sass::{Arch, Instruction, SourceLine};
 use sim::{
-    AccessKind, BadAccess, Fault, FaultKind as Kind, Mask, Problem, Program, Space, Wait, Waiter,
+    AccessKind, BadAccess, Fault, FaultKind as Kind, Mask, Problem, Program, Race, Racer, Space,
+    Wait, Waiter,
 };
 
 use crate::{Error, FaultKind, Kernel, services};
@@ -31,15 +32,15 @@ impl Scene<'_> {
 
     fn message(&self, fault: &Fault, severity: Severity) -> String {
         let mut lines = vec![headline(&fault.kind), format!("in kernel {}", self.kernel.name())];
+        if let Kind::Race(race) = &fault.kind {
+            lines.extend([race.write, race.other].into_iter().flat_map(|racer| self.racer(racer)));
+            let ([x, y, z], address) = (fault.block, race.address);
+            lines.push(format!("block ({x}, {y}, {z}), at {address:#x} in its shared memory"));
+            lines.extend(advice(&fault.kind, severity).map(String::from));
+            return lines.join("\n  ");
+        }
         if let Some(instruction) = self.instruction(fault.instruction) {
-            let own_lines = own_lines(instruction).into_iter().take(LONGEST_LIST);
-            for (depth, position) in own_lines.enumerate() {
-                lines.push(format!(
-                    "{} {}",
-                    if depth == 0 { "at" } else { "from" },
-                    quote(position, self.kernel)
-                ));
-            }
+            lines.extend(self.inline_chain(instruction));
             lines.push(format!("instruction {:#06x}: {}", instruction.offset, instruction.text));
         }
         lines.push(self.culprits(fault));
@@ -49,6 +50,9 @@ impl Scene<'_> {
                 lines.push(format!("and {} more", waiters.len() - LONGEST_LIST));
             }
         }
+        if matches!(fault.kind, Kind::Unsupported(_)) && self.program.arch() > Arch::HOPPER {
+            lines.push("Blackwell's own instructions are not simulated. Try --arch sm_90.".into());
+        }
         lines.extend(advice(&fault.kind, severity).map(String::from));
         lines.join("\n  ")
     }
@@ -57,11 +61,39 @@ impl Scene<'_> {
         self.program.instructions().nth(index)
     }
 
-    fn culprits(&self, &Fault { block: [x, y, z], warp, lanes, .. }: &Fault) -> String {
+    /// `at` its line, and `from` each that it was inlined at.
+    fn inline_chain(&self, instruction: &Instruction) -> Vec<String> {
+        let words = std::iter::once("at").chain(std::iter::repeat("from"));
+        let chain = words.zip(own_lines(instruction)).take(LONGEST_LIST);
+        chain.map(|(word, position)| format!("{word} {}", quote(position, self.kernel))).collect()
+    }
+
+    fn racer(&self, Racer { instruction, thread, kind }: Racer) -> Vec<String> {
+        let verb = match kind {
+            AccessKind::Load => "reads",
+            AccessKind::Store => "writes",
+            AccessKind::Atomic => "updates atomically",
+        };
+        let mut lines =
+            vec![format!("thread {} of warp {} {verb}", self.thread(thread), thread / 32)];
+        if let Some(instruction) = self.instruction(instruction) {
+            let mut place = self.inline_chain(instruction);
+            if place.is_empty() {
+                place.push(format!("at {:#06x}: {}", instruction.offset, instruction.text));
+            }
+            lines.extend(place.iter().map(|line| format!("  {line}")));
+        }
+        lines
+    }
+
+    /// The coordinates of a block's thread.
+    fn thread(&self, number: u32) -> String {
         let [width, height, _] = self.block.0;
-        let first = warp * 32 + lanes.trailing_zeros() % 32;
-        let thread =
-            format!("({}, {}, {})", first % width, first / width % height, first / width / height);
+        format!("({}, {}, {})", number % width, number / width % height, number / width / height)
+    }
+
+    fn culprits(&self, &Fault { block: [x, y, z], warp, lanes, .. }: &Fault) -> String {
+        let thread = self.thread(warp * 32 + lanes.trailing_zeros() % 32);
         let which = if lanes.count_ones() > 1 { "from thread" } else { "thread" };
         format!("block ({x}, {y}, {z}), warp {warp}, {} ({which} {thread})", list_of(lanes))
     }
@@ -71,6 +103,7 @@ impl Scene<'_> {
             Wait::Barrier { id, arrived, expected } => {
                 format!("at barrier {id}, which {arrived} of {expected} threads have reached")
             }
+            Wait::ClusterBarrier => "at the cluster's barrier".to_owned(),
             Wait::LanesAtBarrier(lanes) => {
                 format!("at a block barrier for {} of its warp", list_of(lanes))
             }
@@ -88,12 +121,12 @@ impl Scene<'_> {
 /// The user's own lines in an inline chain, or failing those its innermost.
 fn own_lines(instruction: &Instruction) -> Vec<&SourceLine> {
     let own: Vec<_> =
-        instruction.source.iter().filter(|it| !collect::is_library(&it.file)).collect();
+        instruction.source.iter().filter(|it| !catalog::is_library(&it.file)).collect();
     if own.is_empty() { instruction.source.iter().take(1).collect() } else { own }
 }
 
 fn quote(SourceLine { file, line }: &SourceLine, kernel: &Kernel) -> String {
-    let source = collect::read_source(Path::new(&**file)).filter(|_| !kernel.is_edited(file));
+    let source = catalog::read_source(Path::new(&**file)).filter(|_| !kernel.is_edited(file));
     let source = source.unwrap_or_default();
     match source.lines().nth((*line as usize).wrapping_sub(1)) {
         Some(text) => format!("{file}:{line}: {}", text.trim()),
@@ -126,7 +159,9 @@ fn kind_of(kind: &Kind) -> FaultKind {
         Kind::UnknownTexture { .. } | Kind::OutsideSurface { .. } => FaultKind::IllegalAddress,
         Kind::BadJump { .. } => FaultKind::IllegalJump,
         Kind::Trap | Kind::MaskMismatch { .. } | Kind::PartialBarrier { .. } => FaultKind::Trap,
-        Kind::External { function, .. } => services::kind_of_failure(function),
+        Kind::Race(_) => FaultKind::Trap,
+        Kind::IllegalInstruction(_) => FaultKind::IllegalInstruction,
+        Kind::External { message, .. } => services::kind_of_failure(message),
         Kind::Deadlock(_) | Kind::GridDeadlock | Kind::Endless { .. } => FaultKind::Hang,
         Kind::Unsupported(_) => FaultKind::Unsupported,
     }
@@ -141,6 +176,7 @@ fn headline(kind: &Kind) -> String {
         Kind::StackOverflow { stack_bytes } => {
             format!("stack overflow: a thread needs more than its {stack_bytes} bytes of stack")
         }
+        Kind::IllegalInstruction(why) => format!("illegal instruction: {why}"),
         Kind::BadJump { address } => format!("illegal jump: there is no code at {address:#x}"),
         Kind::UnknownTexture { handle } => {
             format!(
@@ -156,7 +192,7 @@ fn headline(kind: &Kind) -> String {
         Kind::GridDeadlock => {
             "deadlock: a block waits at the grid's barrier, and another has ended".to_owned()
         }
-        Kind::Endless { steps, polling: false } => {
+        Kind::Endless { issued: steps, polling: false } => {
             format!("endless loop: a warp has run {steps} instructions without finishing")
         }
         Kind::Endless { .. } => {
@@ -173,11 +209,31 @@ fn headline(kind: &Kind) -> String {
                 "divergent barrier: only {arrived} of a block's {threads} threads reach this block barrier; {others}"
             )
         }
+        Kind::Race(race) => match racers(race) {
+            Racers::Warps => "race in shared memory, between warps",
+            Racers::Lanes => "race in shared memory, between lanes of a warp",
+            Racers::CopyAndThread => "race in shared memory, with an asynchronous copy",
+        }
+        .to_owned(),
         Kind::MaskMismatch { mask, arrived } => format!(
             "wrong mask: a warp intrinsic names {} ({mask:#010x}), and is reached by {}",
             list_of(*mask),
             list_of(*arrived)
         ),
+    }
+}
+
+enum Racers {
+    Warps,
+    Lanes,
+    CopyAndThread,
+}
+
+fn racers(race: &Race) -> Racers {
+    match race {
+        Race { is_copy_in_flight: true, .. } => Racers::CopyAndThread,
+        Race { write, other, .. } if write.thread / 32 == other.thread / 32 => Racers::Lanes,
+        _ => Racers::Warps,
     }
 }
 
@@ -209,6 +265,9 @@ fn bad_access(&BadAccess { space, kind, address, bytes, ref problem }: &BadAcces
         Problem::Beyond { size, .. } => {
             format!("out of bounds: {access} is past the end of {space} memory, at {size:#x}")
         }
+        Problem::NoSuchBlock { rank, blocks } => {
+            format!("illegal address: {access} is in block {rank} of a cluster of {blocks}")
+        }
         Problem::Unmapped if address < 1 << 16 => {
             format!("illegal address: {access}, through a null pointer")
         }
@@ -233,7 +292,9 @@ fn advice(kind: &Kind, severity: Severity) -> Option<&'static str> {
             "Does the mask of a warp intrinsic name lanes that never reach it?"
         }
         Kind::Deadlock(waiters)
-            if waiters.iter().all(|it| matches!(it.wait, Wait::Barrier { .. })) =>
+            if waiters
+                .iter()
+                .all(|it| matches!(it.wait, Wait::Barrier { .. } | Wait::ClusterBarrier)) =>
         {
             "Is a block barrier under a condition that only some threads meet?"
         }
@@ -244,12 +305,21 @@ fn advice(kind: &Kind, severity: Severity) -> Option<&'static str> {
         Kind::PartialBarrier { .. } => {
             "CUDA leaves that undefined, and it can hang a GPU. Let every thread reach each __syncthreads(), and guard only the work."
         }
+        Kind::Race(race) => match racers(race) {
+            Racers::Warps => "Either may come first. Is a __syncthreads() missing between them?",
+            Racers::Lanes => {
+                "Either may come first, as lanes need not run in step. Is a __syncwarp() missing between them?"
+            }
+            Racers::CopyAndThread => {
+                "The copy may not have landed. Wait for it first, and then for the threads that made it."
+            }
+        },
         Kind::StackOverflow { .. } => {
             "If the recursion does end, raise cudaLimitStackSize with cudaDeviceSetLimit."
         }
         Kind::Endless { polling: false, .. } => "If the loop does end, raise --max-steps.",
         Kind::Endless { .. } => {
-            "Kernels run one at a time, so none can wait for the host or for a later launch."
+            "Is what should change it queued behind this kernel, or does the host wait for the kernel first?"
         }
         Kind::Unsupported(_) => "With a GPU, `lanescope run --device gpu` profiles it.",
         _ => return None,

@@ -6,7 +6,9 @@
 use std::ffi::CStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime};
 
+use catalog::Filter;
 use serde::{Deserialize, Serialize};
 
 /// Its length is the number of chosen launches that have finished, if the run is to stop after them.
@@ -36,20 +38,16 @@ pub struct Options {
     pub max_steps: Option<u64>,
     pub counts_only: bool,
     pub tolerate_overruns: bool,
+    /// When `--time-limit` ends the run.
+    pub deadline: Option<SystemTime>,
 }
 
-/// Which launches are profiled. The others still run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Filter {
-    /// A regular expression, searched for in the demangled and the mangled name.
-    pub kernel_name: Option<String>,
-    /// Skip and count apply to the launches that match the name, over all processes.
-    pub launch_skip: u64,
-    pub launch_count: Option<u64>,
-    /// Ends the program once `launch_count` launches are profiled.
-    pub stop_when_done: bool,
-    /// Nothing is profiled until the program calls `cudaProfilerStart`.
-    pub wait_for_start: bool,
+impl Options {
+    /// By this process's clock.
+    pub fn deadline(&self) -> Option<Instant> {
+        let left = self.deadline?.duration_since(SystemTime::now()).unwrap_or_default();
+        Some(Instant::now() + left)
+    }
 }
 
 impl Settings {

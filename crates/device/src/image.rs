@@ -1,11 +1,10 @@
 //! Device code as a program or a file holds it, and the way from there to a linked cubin.
 
-use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
 use sass::Arch;
-use toolchain::{JitOptions, Toolchain};
+use toolchain::{JitOptions, Toolchain, last_written};
 
 use crate::cubin::Cubin;
 use crate::{Error, Result};
@@ -19,10 +18,6 @@ pub struct Image {
     pub options: JitOptions,
     /// When the file that holds it was written.
     pub written: Option<SystemTime>,
-}
-
-pub fn last_written(file: &Path) -> Option<SystemTime> {
-    fs::metadata(file).and_then(|file| file.modified()).ok()
 }
 
 impl Image {

@@ -1,20 +1,22 @@
 //! A kernel of a loaded module, and the launches that it can take.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use collect::Collector;
 use profile::Dim3;
 use regex::Regex;
 use sass::{Arch, Constant, Operand, Source, Value};
 use sim::{Bank, Linkage, Path, Program};
 use toolchain::Toolchain;
 
+use crate::clusters::{ClusterMisfit, ClusterRules, MOST_CLUSTER_BLOCKS};
 use crate::code::Code;
 use crate::cubin::{Parameter, Resources};
-use crate::device::Prepared;
 use crate::gpu::{BlockNeeds, DEFAULT_SHARED_BYTES, MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
 use crate::module::Shared;
-use crate::{Gpu, Result, code};
+use crate::{Gpu, Result, lock, services};
 
 /// Where parameters start in bank 0 before sm_90, unless there are more than 4 KB of them.
 const TURING_PARAMETER_BASE: u32 = 0x160;
@@ -25,8 +27,22 @@ pub struct Kernel {
     resources: Resources,
     pub(crate) banks: Vec<Bank>,
     module: Arc<Shared>,
-    /// Made by the first launch.
-    pub(crate) prepared: Mutex<Option<Prepared>>,
+    prepared: OnceLock<Prepared>,
+    /// Held meanwhile, so that threads which launch it together prepare it once.
+    preparing: Mutex<()>,
+}
+
+/// What is kept of a kernel from one launch to the next.
+pub(crate) struct Prepared {
+    pub program: Program,
+    uses_heap: bool,
+    uses_device_runtime: bool,
+    pub matches_filter: OnceLock<bool>,
+    pub journal_index: OnceLock<usize>,
+    /// Those not in use. There are several only if launches of the kernel have overlapped.
+    pub collectors: Mutex<Vec<Collector>>,
+    /// The instructions that the user has been warned of.
+    pub warned: Mutex<HashSet<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +52,17 @@ pub struct Shape {
     /// Dynamic shared memory.
     pub shared_bytes: u32,
     pub cooperative: bool,
+    /// In blocks, if the launch names a size.
+    pub cluster: Option<Dim3>,
 }
+
+impl Shape {
+    pub fn new(grid: Dim3, block: Dim3) -> Shape {
+        Shape { grid, block, shared_bytes: 0, cooperative: false, cluster: None }
+    }
+}
+
+pub const GRID_IN_CLUSTERS: &str = "kernels with `__block_size__`, whose grid is given in clusters";
 
 /// Why a GPU would refuse a launch.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,8 +85,10 @@ pub enum Misfit {
     SharedMemory { asked: u32, allowed: u32 },
     #[error("a cooperative launch has {blocks} blocks, and the GPU holds {most} at once")]
     NotResident { blocks: u64, most: u32 },
-    #[error("lanescope does not support clusters of blocks")]
-    Clusters,
+    #[error(transparent)]
+    Cluster(#[from] ClusterMisfit),
+    #[error("lanescope does not support {GRID_IN_CLUSTERS}")]
+    GridInClusters,
 }
 
 impl Kernel {
@@ -76,7 +104,8 @@ impl Kernel {
             resources,
             banks,
             module,
-            prepared: Mutex::new(None),
+            prepared: OnceLock::new(),
+            preparing: Mutex::new(()),
         }
     }
 
@@ -86,11 +115,11 @@ impl Kernel {
     }
 
     pub fn name(&self) -> &Arc<str> {
-        self.name.get_or_init(|| code::demangle(&self.symbol).into())
+        self.name.get_or_init(|| catalog::demangle(&self.symbol).into())
     }
 
     pub fn is_named(&self, pattern: &Regex) -> bool {
-        code::is_named(self.name(), &self.symbol, pattern)
+        catalog::is_named(self.name(), &self.symbol, pattern)
     }
 
     /// Whether this source file has changed since the kernel was compiled.
@@ -110,8 +139,8 @@ impl Kernel {
     /// The offset of the last parameter that a listing's code reads.
     pub fn last_parameter_read(&self) -> Option<u32> {
         let Code::Listing(sections) = &self.module.code else { return None };
-        let own = sections.iter().find(|section| section.name == self.symbol)?;
-        let operands = own.instructions.iter().flat_map(|instruction| &instruction.operands);
+        let section = sections.iter().find(|section| section.name == self.symbol)?;
+        let operands = section.instructions.iter().flat_map(|instruction| &instruction.operands);
         let offsets = operands.filter_map(|operand| match operand {
             Operand::Value(Source {
                 value: Value::Constant(Constant { bank: 0, offset, .. }),
@@ -152,13 +181,15 @@ impl Kernel {
     }
 
     pub fn check(&self, gpu: &Gpu, shape: &Shape) -> std::result::Result<(), Misfit> {
-        let Shape { grid, block, shared_bytes: asked, cooperative } = *shape;
+        let Shape { grid, block, shared_bytes: asked, cooperative, cluster } = *shape;
         let within =
             |size: Dim3, most: [u32; 3]| (0..3).all(|at| (1..=most[at]).contains(&size.0[at]));
         let resources = &self.resources;
         let threads = block.volume() as u32;
         let allowed = gpu.most_shared_bytes().checked_sub(resources.shared_bytes);
-        Err(if !within(grid, MAX_GRID) {
+        Err(if resources.grid_counts_clusters {
+            Misfit::GridInClusters
+        } else if !within(grid, MAX_GRID) {
             Misfit::Grid(grid)
         } else if !within(block, MAX_BLOCK) || threads > MAX_THREADS_PER_BLOCK {
             Misfit::Block(block)
@@ -170,8 +201,8 @@ impl Kernel {
             Misfit::Registers { threads, most: self.most_threads(gpu) }
         } else if allowed.is_none_or(|allowed| asked > allowed) {
             Misfit::SharedMemory { asked, allowed: allowed.unwrap_or(0) }
-        } else if resources.cluster_blocks.is_some_and(|blocks| blocks > 1) {
-            Misfit::Clusters
+        } else if let Err(misfit) = self.cluster_rules(gpu).size_for(cluster, grid) {
+            misfit.into()
         } else if cooperative && grid.volume() > self.resident_blocks(gpu, shape).into() {
             Misfit::NotResident { blocks: grid.volume(), most: self.resident_blocks(gpu, shape) }
         } else {
@@ -182,7 +213,48 @@ impl Kernel {
     /// On the whole GPU.
     pub(crate) fn resident_blocks(&self, gpu: &Gpu, shape: &Shape) -> u32 {
         let needs = self.needs(shape.block.volume() as u32, shape.shared_bytes.into(), None);
-        gpu.resident_blocks(needs) * gpu.multiprocessors
+        match self.cluster_in(gpu, shape).map(|cluster| cluster.volume() as u32) {
+            Some(blocks) => blocks * gpu.resident_clusters(gpu.resident_blocks(needs), blocks),
+            None => gpu.resident_blocks(needs) * gpu.multiprocessors,
+        }
+    }
+
+    /// As it was compiled.
+    pub fn cluster_rules(&self, gpu: &Gpu) -> ClusterRules {
+        let Resources { cluster, needs_cluster, max_cluster_blocks, .. } = self.resources;
+        let most = if gpu.arch >= Arch::HOPPER { MOST_CLUSTER_BLOCKS } else { 1 };
+        ClusterRules {
+            size: cluster.map(Dim3),
+            is_required: needs_cluster,
+            most_blocks: max_cluster_blocks.map_or(most, |blocks| blocks.min(most)),
+        }
+    }
+
+    /// The size of the clusters in a launch that has been checked.
+    pub(crate) fn cluster_in(&self, gpu: &Gpu, shape: &Shape) -> Option<Dim3> {
+        shape.cluster.or(self.resources.cluster.map(Dim3)).filter(|_| gpu.arch >= Arch::HOPPER)
+    }
+
+    /// By its number in `CUfunction_attribute`, if it is one that the compiler decides.
+    pub fn attribute(&self, gpu: &Gpu, attribute: u32) -> Option<u32> {
+        let resources = &self.resources;
+        Some(match attribute {
+            0 => self.most_threads(gpu),
+            1 => resources.shared_bytes,
+            2 => self.constant_bytes(),
+            3 => resources.stack_bytes.unwrap_or(resources.frame_bytes),
+            4 => resources.registers,
+            5 => self.virtual_arch().0,
+            6 => self.arch().0,
+            10 => resources.needs_cluster.into(),
+            11..=13 => resources.cluster?[attribute as usize - 11],
+            _ => return None,
+        })
+    }
+
+    /// The kernel of the same module that device code knows by this address.
+    pub(crate) fn sibling_at(&self, address: u64) -> Option<Arc<Kernel>> {
+        self.module.kernels.get()?.get(&address)?.upgrade()
     }
 
     /// Where its dynamic shared memory starts. A listing may use all that a kernel can declare.
@@ -200,14 +272,45 @@ impl Kernel {
         }
     }
 
-    pub(crate) fn may_call(&self, function: &str) -> bool {
-        self.module.functions.iter().any(|name| name == function)
+    pub fn is_prepared(&self) -> bool {
+        self.prepared.get().is_some()
     }
 
-    pub(crate) fn link<'a>(
+    pub(crate) fn prepared(&self) -> &Prepared {
+        self.prepared.get().expect("a kernel is prepared before it is launched")
+    }
+
+    /// For a kernel that is prepared.
+    pub fn may_launch_kernels(&self) -> bool {
+        self.prepared().uses_device_runtime
+    }
+
+    pub(crate) fn uses_heap(&self) -> bool {
+        self.prepared().uses_heap
+    }
+
+    pub(crate) fn prepare<'a>(
         &self,
         toolchain: impl FnOnce() -> Result<&'a Toolchain>,
-    ) -> Result<Program> {
+    ) -> Result<()> {
+        let _preparing = lock(&self.preparing);
+        if !self.is_prepared() {
+            let program = self.link(toolchain)?;
+            let functions = || self.module.functions.iter().map(String::as_str);
+            self.prepared.get_or_init(|| Prepared {
+                program,
+                uses_heap: functions().any(services::uses_heap),
+                uses_device_runtime: functions().any(services::is_device_runtime),
+                matches_filter: OnceLock::new(),
+                journal_index: OnceLock::new(),
+                collectors: Mutex::default(),
+                warned: Mutex::default(),
+            });
+        }
+        Ok(())
+    }
+
+    fn link<'a>(&self, toolchain: impl FnOnce() -> Result<&'a Toolchain>) -> Result<Program> {
         let Shared { arch, code, functions, addresses, .. } = &*self.module;
         let sections = code.sections_of(&self.symbol, *arch, toolchain)?;
         let has_code = |name: &&str| sections.iter().any(|section| section.name == *name);

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod clusters;
 mod code;
 pub mod cubin;
 mod device;
@@ -12,19 +13,31 @@ pub mod gpu;
 pub mod hosting;
 mod image;
 mod kernel;
+mod launcher;
 mod module;
 mod obstacle;
 mod progress;
 mod selection;
 mod services;
 
-pub use code::{demangle, is_named, likely_arch};
-pub use device::Device;
+pub use catalog::{Filter, demangle};
+pub use clusters::{ClusterMisfit, ClusterRules, MOST_CLUSTER_BLOCKS, PORTABLE_CLUSTER_BLOCKS};
+pub use code::likely_arch;
+pub use device::{ContextMemory, Device};
 pub use error::{Error, FaultKind, Result};
 pub use gpu::Gpu;
-pub use hosting::{Filter, Options, Settings};
-pub use image::{Image, last_written};
-pub use kernel::{Kernel, Misfit, Shape};
+pub use hosting::{Options, Settings};
+pub use image::Image;
+pub use kernel::{GRID_IN_CLUSTERS, Kernel, Misfit, Shape};
+pub use launcher::{Environment, Launch, Launcher, Ticket};
 pub use module::{Module, Variable};
 pub use obstacle::Obstacle;
-pub use services::Output;
+pub use progress::LaunchStatus;
+pub use services::{Conditions, Output};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic is reported where it happens, and must not take every later launch with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

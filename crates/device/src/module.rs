@@ -1,7 +1,7 @@
 //! Device code that has been loaded: its data is in memory, and its symbols have addresses.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::SystemTime;
 
 use sass::{Arch, Listing};
@@ -41,6 +41,8 @@ pub(crate) struct Shared {
     pub functions: Vec<String>,
     pub addresses: HashMap<String, u64>,
     pub constant_bytes: u32,
+    /// By their addresses, for kernels that launch them.
+    pub kernels: OnceLock<HashMap<u64, Weak<Kernel>>>,
 }
 
 impl Module {
@@ -68,6 +70,7 @@ impl Module {
             functions: crate::services::SUPPLIED.map(String::from).into(),
             addresses: HashMap::new(),
             constant_bytes: 0,
+            kernels: OnceLock::new(),
         });
         let kernel =
             |symbol| Arc::new(Kernel::new(symbol, Default::default(), Vec::new(), shared.clone()));
@@ -149,17 +152,23 @@ impl Module {
             functions: cubin.functions,
             addresses,
             constant_bytes: user_bank.map_or(0, |(_, bank)| bank.bytes),
+            kernels: OnceLock::new(),
         });
         for entry in cubin.kernels {
-            let own = banks.iter().filter(|(kernel, _)| kernel.is_none_or(|it| *it == entry.name));
-            let own = own.map(|&(_, bank)| bank).collect();
+            let visible =
+                banks.iter().filter(|(kernel, _)| kernel.is_none_or(|it| *it == entry.name));
+            let visible = visible.map(|&(_, bank)| bank).collect();
             self.kernels.push(Arc::new(Kernel::new(
                 entry.name,
                 entry.resources,
-                own,
+                visible,
                 shared.clone(),
             )));
         }
+        let placed = self.kernels.iter().filter_map(|kernel| {
+            Some((*shared.addresses.get(kernel.symbol())?, Arc::downgrade(kernel)))
+        });
+        shared.kernels.get_or_init(|| placed.collect());
         Ok(())
     }
 }

@@ -3,10 +3,13 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use crate::path::Kind;
+use crate::by_lane::{Quads, gather_by_lane, gather_parts_by_lane};
+use crate::path::{Kind, with_features};
 use crate::racy::{self, vector::*};
-use crate::rows::{gather_singly, scatter_singly};
-use crate::{ALL, Lanes, Mask, Path, Simd, lanes_of};
+use crate::{ALL, Lanes, Mask, Path, Simd, first_lane, lanes_of};
+
+/// Up to this many are quicker to load one by one.
+const FEW_LANES: u32 = 6;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Avx2(());
@@ -19,9 +22,10 @@ impl Avx2 {
         Avx2(())
     }
 
-    /// As [`Simd::repeats`] in half the operations, if 16 bits tell the keys apart.
+    /// As [`Simd::repeats`] in half the operations, unless the low 15 bits of two keys may be
+    /// equal by chance.
     #[inline(always)]
-    fn repeats_nearby(self, keys: &Lanes) -> Option<Mask> {
+    fn repeats_by_low_bits(self, keys: &Lanes) -> Option<Mask> {
         // SAFETY: `self` proves the features.
         unsafe {
             let origin = _mm256_set1_epi32(keys[0].wrapping_sub(1 << 14) as i32);
@@ -29,10 +33,12 @@ impl Avx2 {
             (a, b) = (_mm256_sub_epi32(a, origin), _mm256_sub_epi32(b, origin));
             (c, d) = (_mm256_sub_epi32(c, origin), _mm256_sub_epi32(d, origin));
             let all = _mm256_or_si256(_mm256_or_si256(a, b), _mm256_or_si256(c, d));
-            if _mm256_testz_si256(all, _mm256_set1_epi32(!0x7fff)) == 0 {
-                return None;
-            }
-            // Each 128 bits hold a quarter. With its top bit set, no key equals what a shift brings in.
+            let low_bits = _mm256_set1_epi32(0x7fff);
+            let are_near = _mm256_testc_si256(low_bits, all) != 0;
+            (a, b) = (_mm256_and_si256(a, low_bits), _mm256_and_si256(b, low_bits));
+            (c, d) = (_mm256_and_si256(c, low_bits), _mm256_and_si256(d, low_bits));
+            // Each 128 bits hold a quarter. With its top bit set, no key equals what a shift brings
+            // in.
             let top = _mm256_set1_epi16(i16::MIN);
             let low =
                 _mm256_or_si256(_mm256_permute4x64_epi64::<0xd8>(_mm256_packs_epi32(a, b)), top);
@@ -66,8 +72,48 @@ impl Avx2 {
             in_high = _mm256_or_si256(in_high, _mm256_blend_epi32::<0xf0>(zero, in_odd));
             in_high = _mm256_or_si256(in_high, _mm256_permute4x64_epi64::<0x4e>(in_swapped_high));
             let bytes = _mm256_permute4x64_epi64::<0xd8>(_mm256_packs_epi16(in_low, in_high));
-            Some(_mm256_movemask_epi8(bytes) as Mask)
+            let repeated = _mm256_movemask_epi8(bytes) as Mask;
+            (are_near || repeated & self.mask_where(|lane| keys[lane] != keys[0]) == 0)
+                .then_some(repeated)
         }
+    }
+
+    /// Unpacking works within 128-bit halves, so the middle lanes of each quarter change places.
+    #[inline(always)]
+    fn swap_middles(self, lanes: &Lanes) -> Lanes {
+        let mut swapped = quarters(lanes);
+        for quarter in 0..4 {
+            // SAFETY: `self` proves the features.
+            swapped[quarter] = unsafe { _mm256_permute4x64_epi64::<0xd8>(swapped[quarter]) };
+        }
+        whole(swapped)
+    }
+
+    /// Lanes outside `mask` read what the first inside it does.
+    ///
+    /// # Safety
+    /// `mask` is not empty, and `bytes` are readable at the offset of each of its lanes.
+    #[inline(always)]
+    unsafe fn gather_all(self, start: *const u8, bytes: u32, offsets: &Lanes, mask: Mask) -> Lanes {
+        let mut offsets = offsets;
+        let filled;
+        if mask != ALL {
+            filled = self.select(mask, offsets, &Lanes::splat(offsets[first_lane(mask)]));
+            offsets = &filled;
+        }
+        let mut quads = [[0; 4]; 8];
+        for quad in 0..8 {
+            let offsets = &offsets.0.as_chunks().0[quad];
+            // SAFETY: `self` proves the features, and each offset is that of a lane of the mask.
+            quads[quad] = unsafe {
+                transmute::<__m128i, [u32; 4]>(match bytes {
+                    1 => gather_bytes(start, offsets),
+                    2 => gather_halves(start, offsets),
+                    _ => gather_words(start, offsets),
+                })
+            };
+        }
+        self.concatenate(quads)
     }
 
     /// One quarter of a mask, in the lanes' sign bits. The other bits are arbitrary.
@@ -81,39 +127,24 @@ impl Avx2 {
             _mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), shifts)
         }
     }
-
-    /// # Safety
-    /// As for [`Simd::gather`], and the quarter has a lane of `mask`.
-    #[inline(always)]
-    unsafe fn gather_quarter(
-        self,
-        start: *const u8,
-        offsets: &Lanes,
-        mask: Mask,
-        quarter: usize,
-    ) -> __m256i {
-        let on = (mask >> (8 * quarter)) as u8;
-        let row = offsets[8 * quarter + on.trailing_zeros() as usize % 8];
-        let (offsets, signs) = (quarters(offsets)[quarter], self.sign_bits(mask, quarter));
-        // SAFETY: `self` proves the features, and only words that the lanes name are read.
-        unsafe {
-            let indices =
-                _mm256_srli_epi32::<2>(_mm256_sub_epi32(offsets, _mm256_set1_epi32(row as i32)));
-            let strays = _mm256_cmpgt_epi32(indices, _mm256_set1_epi32(7));
-            if _mm256_movemask_ps(_mm256_castsi256_ps(strays)) as u8 & on != 0 {
-                return gather_8(start, offsets, signs);
-            }
-            // Each lane marks its word, counting from the sign bit, and then learns all the marks.
-            let mut named =
-                _mm256_srlv_epi32(_mm256_and_si256(signs, _mm256_set1_epi32(i32::MIN)), indices);
-            named = _mm256_or_si256(named, _mm256_shuffle_epi32::<0x4e>(named));
-            named = _mm256_or_si256(named, _mm256_shuffle_epi32::<0xb1>(named));
-            named = _mm256_or_si256(named, _mm256_permute4x64_epi64::<0x4e>(named));
-            let named = _mm256_sllv_epi32(named, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-            _mm256_permutevar8x32_epi32(load_masked_8(start.add(row as usize), named), indices)
-        }
-    }
 }
+
+with_features!(
+    Avx2,
+    /// Hides that the vectors are outcomes of comparisons, which the compiler would pack and unpack.
+    #[inline]
+    unsafe fn opaque([mut a, mut b, mut c, mut d]: [__m256i; 4]) -> [__m256i; 4] {
+        // SAFETY: it is only a comment.
+        unsafe {
+            std::arch::asm!(
+                "/* {} {} {} {} */",
+                inout(ymm_reg) a, inout(ymm_reg) b, inout(ymm_reg) c, inout(ymm_reg) d,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        [a, b, c, d]
+    }
+);
 
 #[inline(always)]
 fn quarters(lanes: &Lanes) -> [__m256i; 4] {
@@ -125,6 +156,20 @@ fn quarters(lanes: &Lanes) -> [__m256i; 4] {
 fn whole(quarters: [__m256i; 4]) -> Lanes {
     // SAFETY: both types are 128 bytes of plain integers.
     unsafe { transmute(quarters) }
+}
+
+impl Quads for Avx2 {
+    #[inline(always)]
+    unsafe fn load_quad(self, at: *const u8) -> [u32; 4] {
+        // SAFETY: `self` proves the features, and both types are plain integers.
+        unsafe { transmute(load_4(at)) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_quad(self, at: *mut u8, words: [u32; 4]) {
+        // SAFETY: as for `load_quad`.
+        unsafe { store_4(at, transmute::<[u32; 4], __m128i>(words)) }
+    }
 }
 
 impl Simd for Avx2 {
@@ -158,15 +203,29 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn signs(self, values: &Lanes) -> Mask {
-        let [a, b, c, d] = quarters(values);
-        // SAFETY: `self` proves the features.
+        // SAFETY: `self` proves the features, and both types are 128 bytes of plain numbers.
         unsafe {
-            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
-            // Packing works within 128-bit halves, which leaves groups of four lanes out of order.
-            let in_order =
-                _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-            _mm256_movemask_epi8(in_order) as Mask
+            let [a, b, c, d] = transmute::<Lanes, [__m256; 4]>(*values);
+            // Packing first would take fewer instructions, but twice as long to reach a branch.
+            let low = _mm256_movemask_ps(a) | _mm256_movemask_ps(b) << 8;
+            (low | _mm256_movemask_ps(c) << 16 | _mm256_movemask_ps(d) << 24) as Mask
         }
+    }
+
+    #[inline(always)]
+    fn all(self, mask: Mask, mut holds: impl FnMut(usize) -> bool) -> bool {
+        let outcomes = Lanes::from_fn(
+            #[inline(always)]
+            |lane| if holds(lane) { !0 } else { 0 },
+        );
+        // SAFETY: `self` proves the features.
+        let [a, b, c, d] = unsafe { opaque(quarters(&outcomes)) };
+        // SAFETY: `self` proves the features.
+        let everywhere = unsafe {
+            _mm256_movemask_epi8(_mm256_and_si256(_mm256_and_si256(a, b), _mm256_and_si256(c, d)))
+                == -1
+        };
+        everywhere || mask & !self.signs(&whole([a, b, c, d])) == 0
     }
 
     #[inline(always)]
@@ -207,8 +266,44 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn concatenate(self, quads: [[u32; 4]; 8]) -> Lanes {
+        // SAFETY: `self` proves the features, and both types are plain integers.
+        unsafe {
+            let [a, b, c, d, e, f, g, h] = transmute::<[[u32; 4]; 8], [__m128i; 8]>(quads);
+            whole([
+                _mm256_set_m128i(b, a),
+                _mm256_set_m128i(d, c),
+                _mm256_set_m128i(f, e),
+                _mm256_set_m128i(h, g),
+            ])
+        }
+    }
+
+    #[inline(always)]
+    fn histogram(self, bins: &Lanes, mask: Mask) -> [u8; 32] {
+        // The 32 bytes from `31 - bin` on have their 1 at `bin`, and those from 32 on have none.
+        const ONE_HOT: &[u8; 64] = &{
+            let mut bytes = [0; 64];
+            bytes[31] = 1;
+            bytes
+        };
+        let starts = self.select(mask, &Lanes::from_fn(|lane| !bins[lane] % 32), &Lanes::splat(32));
+        // Loads fetch the starts sooner than extracting them from vectors would.
+        let starts = std::hint::black_box(&starts);
+        // SAFETY: `self` proves the features, and no start is past 32.
+        unsafe {
+            let mut counts = _mm256_setzero_si256();
+            for lane in 0..32 {
+                let one = _mm256_loadu_si256(ONE_HOT.as_ptr().add(starts[lane] as usize).cast());
+                counts = _mm256_add_epi8(counts, one);
+            }
+            transmute(counts)
+        }
+    }
+
+    #[inline(always)]
     fn repeats(self, keys: &Lanes) -> Mask {
-        if let Some(repeated) = self.repeats_nearby(keys) {
+        if let Some(repeated) = self.repeats_by_low_bits(keys) {
             return repeated;
         }
         let keys = quarters(keys);
@@ -236,14 +331,23 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn join(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
+        self.join_unordered(&self.swap_middles(low), &self.swap_middles(high))
+    }
+
+    #[inline(always)]
+    fn split(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
+        let [low, high] = self.split_unordered(pairs);
+        [self.swap_middles(&low), self.swap_middles(&high)]
+    }
+
+    #[inline(always)]
+    fn join_unordered(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
         let (low, high) = (quarters(low), quarters(high));
         let mut pairs = [[low[0]; 2]; 4];
-        // SAFETY: `self` proves the features, and both types are 256 bytes of plain integers.
+        // SAFETY: `self` proves the features, and both types are 256 bytes of plain numbers.
         unsafe {
             for quarter in 0..4 {
-                // Unpacking works within 128-bit halves, so the middle lanes change places first.
-                let low = _mm256_permute4x64_epi64::<0xd8>(low[quarter]);
-                let high = _mm256_permute4x64_epi64::<0xd8>(high[quarter]);
+                let (low, high) = (low[quarter], high[quarter]);
                 pairs[quarter] =
                     [_mm256_unpacklo_epi32(low, high), _mm256_unpackhi_epi32(low, high)];
             }
@@ -252,19 +356,15 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn split(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
+    fn split_unordered(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
         let (mut low, mut high) = (quarters(&Lanes::splat(0)), quarters(&Lanes::splat(0)));
-        // SAFETY: as for `join`.
+        // SAFETY: `self` proves the features, and both types are 256 bytes of plain numbers.
         unsafe {
             let pairs = transmute::<Lanes<u64>, [[__m256; 2]; 4]>(*pairs);
             for quarter in 0..4 {
                 let [a, b] = pairs[quarter];
-                low[quarter] = _mm256_permute4x64_epi64::<0xd8>(_mm256_castps_si256(
-                    _mm256_shuffle_ps::<0x88>(a, b),
-                ));
-                high[quarter] = _mm256_permute4x64_epi64::<0xd8>(_mm256_castps_si256(
-                    _mm256_shuffle_ps::<0xdd>(a, b),
-                ));
+                low[quarter] = _mm256_castps_si256(_mm256_shuffle_ps::<0x88>(a, b));
+                high[quarter] = _mm256_castps_si256(_mm256_shuffle_ps::<0xdd>(a, b));
             }
         }
         [whole(low), whole(high)]
@@ -288,18 +388,6 @@ impl Simd for Avx2 {
             }
         }
         [whole(low), whole(high)]
-    }
-
-    #[inline(always)]
-    unsafe fn load_quad(self, at: *const u8) -> [u32; 4] {
-        // SAFETY: `self` proves the features, and both types are plain integers.
-        unsafe { transmute(load_4(at)) }
-    }
-
-    #[inline(always)]
-    unsafe fn store_quad(self, at: *mut u8, words: [u32; 4]) {
-        // SAFETY: as for `load_quad`.
-        unsafe { store_4(at, transmute::<[u32; 4], __m128i>(words)) }
     }
 
     #[inline(always)]
@@ -332,8 +420,15 @@ impl Simd for Avx2 {
                     store_8(row.add(32 * quarter), quarters(words)[quarter]);
                 }
             } else {
+                let mut rest = mask;
+                for quarter in 0..4 {
+                    if (mask >> (8 * quarter)) as u8 == u8::MAX {
+                        store_8(row.add(32 * quarter), quarters(words)[quarter]);
+                        rest &= !(0xff << (8 * quarter));
+                    }
+                }
                 // AMD's masked stores are slower than this.
-                for lane in lanes_of(mask) {
+                for lane in lanes_of(rest) {
                     racy::store(row.add(4 * lane), 4, words[lane].into());
                 }
             }
@@ -350,38 +445,29 @@ impl Simd for Avx2 {
         // SAFETY: the same contract.
         unsafe {
             // To gather a word at a time would tear a lane's value.
-            if N > 1 {
-                return gather_singly(self, start, offsets, mask);
+            if N > 1 || mask.count_ones() <= FEW_LANES {
+                return gather_by_lane(self, start, offsets, mask);
             }
-            let mut words = quarters(&Lanes::splat(0));
-            for quarter in 0..4 {
-                if (mask >> (8 * quarter)) as u8 != 0 {
-                    words[quarter] = self.gather_quarter(start, offsets, mask, quarter);
-                }
-            }
-            [whole(words); N]
+            [self.gather_all(start, 4, offsets, mask); N]
         }
     }
 
     #[inline(always)]
-    unsafe fn scatter<const N: usize>(
+    unsafe fn gather_parts(
         self,
-        start: *mut u8,
+        start: *const u8,
+        bytes: u32,
         offsets: &Lanes,
         mask: Mask,
-        words: [&Lanes; N],
-    ) {
-        let contiguous = |lane: usize| {
-            offsets[lane] == offsets[lane / 16 * 16].wrapping_add(4 * (lane % 16) as u32)
-        };
-        // SAFETY: the caller vouches for every lane that is written.
+    ) -> Lanes {
+        // SAFETY: the same contract.
         unsafe {
-            if N == 1 && mask == ALL && self.mask_where(contiguous) == ALL {
-                for quarter in [3, 2, 1, 0] {
-                    store_8(start.add(offsets[8 * quarter] as usize), quarters(words[0])[quarter]);
+            match bytes {
+                _ if mask.count_ones() <= FEW_LANES => {
+                    gather_parts_by_lane(start, bytes, offsets, mask)
                 }
-            } else {
-                scatter_singly(self, start, offsets, mask, words);
+                1 => self.gather_all(start, 1, offsets, mask),
+                _ => self.gather_all(start, 2, offsets, mask),
             }
         }
     }

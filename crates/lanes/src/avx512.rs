@@ -3,9 +3,9 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use crate::by_lane::{Quads, gather_by_lane, scatter_by_lane};
 use crate::path::Kind;
 use crate::racy::vector::*;
-use crate::rows::{gather_singly, scatter_singly};
 use crate::{Lanes, Mask, Path, Simd};
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +55,20 @@ fn halves(lanes: &Lanes) -> [__m512i; 2] {
 fn whole(low: __m512i, high: __m512i) -> Lanes {
     // SAFETY: both types are 128 bytes of plain integers.
     unsafe { transmute([low, high]) }
+}
+
+impl Quads for Avx512 {
+    #[inline(always)]
+    unsafe fn load_quad(self, at: *const u8) -> [u32; 4] {
+        // SAFETY: `self` proves the features, and both types are plain integers.
+        unsafe { transmute(load_4(at)) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_quad(self, at: *mut u8, words: [u32; 4]) {
+        // SAFETY: as for `load_quad`.
+        unsafe { store_4(at, transmute::<[u32; 4], __m128i>(words)) }
+    }
 }
 
 impl Simd for Avx512 {
@@ -123,6 +137,12 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn histogram(self, bins: &Lanes, mask: Mask) -> [u8; 32] {
+        // SAFETY: this path's features include those of AVX2.
+        unsafe { crate::avx2::Avx2::assume() }.histogram(bins, mask)
+    }
+
+    #[inline(always)]
     fn join(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
         let ([a, b], [c, d]) = (halves(low), halves(high));
         let [first, second] = halves(&Lanes::from_fn(|word| (word / 2 + word % 2 * 16) as u32));
@@ -171,18 +191,6 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn load_quad(self, at: *const u8) -> [u32; 4] {
-        // SAFETY: `self` proves the features, and both types are plain integers.
-        unsafe { transmute(load_4(at)) }
-    }
-
-    #[inline(always)]
-    unsafe fn store_quad(self, at: *mut u8, words: [u32; 4]) {
-        // SAFETY: as for `load_quad`.
-        unsafe { store_4(at, transmute::<[u32; 4], __m128i>(words)) }
-    }
-
-    #[inline(always)]
     unsafe fn load_row(self, row: *const u8, mask: Mask) -> Lanes {
         // SAFETY: `self` proves the features, and only the words of `mask` are read.
         unsafe {
@@ -214,12 +222,24 @@ impl Simd for Avx512 {
         unsafe {
             // To gather a word at a time would tear a lane's value.
             if N > 1 {
-                return gather_singly(self, start, offsets, mask);
+                return gather_by_lane(self, start, offsets, mask);
             }
             let [low, high] = halves(offsets);
             let low = self.gather_half(start, low, mask as u16);
             [whole(low, self.gather_half(start, high, (mask >> 16) as u16)); N]
         }
+    }
+
+    #[inline(always)]
+    unsafe fn gather_parts(
+        self,
+        start: *const u8,
+        bytes: u32,
+        offsets: &Lanes,
+        mask: Mask,
+    ) -> Lanes {
+        // SAFETY: the same contract, and this path's features include those of AVX2.
+        unsafe { crate::avx2::Avx2::assume().gather_parts(start, bytes, offsets, mask) }
     }
 
     #[inline(always)]
@@ -233,13 +253,13 @@ impl Simd for Avx512 {
         // SAFETY: `self` proves the features, and only the lanes of `mask` are written.
         unsafe {
             if N > 1 {
-                return scatter_singly(self, start, offsets, mask, words);
+                return scatter_by_lane(self, start, offsets, mask, words);
             }
-            let steps =
+            let strides =
                 _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
             for half in [1, 0] {
                 let on = (mask >> (16 * half)) as u16;
-                let origins = _mm512_sub_epi32(halves(offsets)[half], steps);
+                let origins = _mm512_sub_epi32(halves(offsets)[half], strides);
                 let origin = _mm512_cvtsi512_si32(_mm512_maskz_compress_epi32(on, origins));
                 if _mm512_mask_cmpneq_epi32_mask(on, origins, _mm512_set1_epi32(origin)) == 0 {
                     let row = start.wrapping_offset(origin as isize);

@@ -10,18 +10,22 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
-mod chain;
+mod by_lane;
+mod dispatch;
+mod forwarding;
 mod path;
 mod portable;
 pub mod racy;
-mod relay;
 pub mod rows;
 mod simd;
+mod threaded_code;
 mod vector;
 
-pub use chain::{Chains, Entry, RelayStep, Step};
-pub use path::{Job, Path, PathError};
+pub use by_lane::{Quads, load_lane, next_to_store};
+pub use dispatch::Job;
+pub use forwarding::{Forwarded, Origin, Origins};
+pub use path::{Path, PathError};
 pub use portable::Portable;
-pub use relay::{Relay, Source, Sources};
 pub use simd::Simd;
+pub use threaded_code::{Entry, ForwardingOp, MicroOp, ThreadedCode};
 pub use vector::{ALL, Lanes, Mask, WIDTH, first_lane, lanes_of, lowest_lanes};

@@ -1,30 +1,10 @@
 //! Moves a warp's words between memory and lanes, by the accesses of one path.
 //!
 //! Other threads may be using the memory, as [`racy`] explains. The bytes of one lane always go in
-//! one instruction. Only [`from_whole_row`] touches bytes that no lane of the mask names.
+//! one instruction.
 
-use crate::{ALL, Lanes, Mask, Simd, WIDTH, first_lane, lanes_of, lowest_lanes, racy};
-
-/// Reads one lane's `N` words.
-///
-/// # Safety
-/// They are readable.
-#[inline(always)]
-pub unsafe fn load_lane<const N: usize>(simd: impl Simd, at: *const u8) -> [u32; N] {
-    const { assert!(matches!(N, 1 | 2 | 4)) };
-    // SAFETY: the caller vouches for the words.
-    let read = unsafe {
-        if N == 4 {
-            simd.load_quad(at)
-        } else {
-            let pair = racy::load(at, 4 * N as u32);
-            [pair as u32, (pair >> 32) as u32, 0, 0]
-        }
-    };
-    let mut words = [0; N];
-    words.copy_from_slice(&read[..N]);
-    words
-}
+use crate::by_lane::{by_word, load_lane};
+use crate::{ALL, Lanes, Mask, Simd, WIDTH, lanes_of, racy};
 
 /// As [`Simd::gather`], where all lanes' words lie side by side.
 ///
@@ -49,7 +29,7 @@ pub unsafe fn load_side_by_side<const N: usize>(simd: impl Simd, start: *const u
 pub unsafe fn store_side_by_side<const N: usize>(
     simd: impl Simd,
     start: *mut u8,
-    words: &[Lanes; N],
+    words: [&Lanes; N],
 ) {
     let mut rows = [Lanes::splat(0); N];
     // SAFETY: both types are `128 * N` bytes of plain integers.
@@ -84,29 +64,6 @@ pub unsafe fn load_parts(simd: impl Simd, start: *const u8, bytes: u32) -> Lanes
     }
 }
 
-/// As [`load_parts`], at an offset for each lane of `mask`.
-///
-/// # Safety
-/// That many `bytes` are readable at each.
-#[inline(always)]
-pub unsafe fn gather_parts(start: *const u8, bytes: u32, offsets: &Lanes, mask: Mask) -> Lanes {
-    let mut parts = Lanes::splat(0);
-    // SAFETY: the caller vouches for each lane's offset.
-    unsafe {
-        // A loop for each width, so that neither tests it.
-        if bytes == 1 {
-            for lane in lanes_of(mask) {
-                parts[lane] = racy::load(start.add(offsets[lane] as usize), 1) as u32;
-            }
-        } else {
-            for lane in lanes_of(mask) {
-                parts[lane] = racy::load(start.add(offsets[lane] as usize), 2) as u32;
-            }
-        }
-    }
-    parts
-}
-
 /// Undoes [`load_parts`].
 ///
 /// # Safety
@@ -131,115 +88,84 @@ pub unsafe fn store_parts(simd: impl Simd, start: *mut u8, bytes: u32, words: &L
     }
 }
 
-/// As [`Simd::gather`], from a row of 32 words.
+/// Undoes [`Simd::gather_parts`]. The lowest lane is the last to store.
 ///
 /// # Safety
-/// In the lanes of `mask`, `offsets` are multiples of 4 below 128, with a readable word at each.
+/// That many `bytes` are writable at each offset.
 #[inline(always)]
-pub unsafe fn from_row(simd: impl Simd, row: *const u8, offsets: &Lanes, mask: Mask) -> Lanes {
-    if mask & simd.mask_where(|lane| offsets[lane] != 4 * lane as u32) == 0 {
-        // SAFETY: each lane of the mask names the word of its own number.
-        return unsafe { simd.load_row(row, mask) };
-    }
-    let (indices, on) = (Lanes::from_fn(|lane| offsets[lane] >> 2), simd.expand(mask));
-    let mut named = 0;
-    for lane in 0..WIDTH {
-        named |= (on[lane] & 1) << (indices[lane] % WIDTH as u32);
-    }
-    // SAFETY: these are the words that the lanes of the mask name.
-    simd.permute(&unsafe { simd.load_row(row, named) }, &indices)
-}
-
-/// As [`from_row`], but quicker and for `N` words, where no other thread writes.
-///
-/// # Safety
-/// `128 + 4 * (N - 1)` bytes at `row` are readable.
-#[inline(always)]
-pub unsafe fn from_whole_row<const N: usize>(
-    simd: impl Simd,
-    row: *const u8,
+pub unsafe fn scatter_parts(
+    start: *mut u8,
+    bytes: u32,
     offsets: &Lanes,
     mask: Mask,
-) -> [Lanes; N] {
-    let in_order = N == 1 && mask & simd.mask_where(|lane| offsets[lane] != 4 * lane as u32) == 0;
-    let indices = Lanes::from_fn(|lane| offsets[lane] >> 2);
-    let mut words = [Lanes::splat(0); N];
-    for word in 0..N {
-        // SAFETY: the caller vouches for the row.
-        let table = unsafe { simd.load_row(row.add(4 * word), ALL) };
-        words[word] = if in_order { table } else { simd.permute(&table, &indices) };
+    words: &Lanes,
+) {
+    for lane in lanes_of(mask.reverse_bits()).map(|lane| WIDTH - 1 - lane) {
+        // SAFETY: the caller vouches for each lane's offset.
+        unsafe { racy::store(start.add(offsets[lane] as usize), bytes, words[lane].into()) };
     }
-    words
 }
 
+/// As [`Simd::gather`] of all lanes, where each eight have one offset.
+///
 /// # Safety
 /// As for [`Simd::gather`].
 #[inline(always)]
-pub(crate) unsafe fn gather_singly<const N: usize>(
+pub unsafe fn load_eights<const N: usize>(
     simd: impl Simd,
     start: *const u8,
     offsets: &Lanes,
-    mask: Mask,
 ) -> [Lanes; N] {
-    let mut by_lane = [[0; N]; WIDTH];
-    for lane in lanes_of(mask) {
-        // SAFETY: the caller vouches for this lane's offset.
-        by_lane[lane] = unsafe { load_lane(simd, start.add(offsets[lane] as usize)) };
-    }
-    by_word(&by_lane)
-}
-
-#[inline(always)]
-fn by_word<const N: usize>(by_lane: &[[u32; N]; WIDTH]) -> [Lanes; N] {
     let mut words = [Lanes::splat(0); N];
-    for lane in 0..WIDTH {
+    for group in 0..WIDTH / 8 {
+        // SAFETY: the caller vouches for this lane's offset.
+        let read: [u32; N] = unsafe { load_lane(simd, start.add(offsets[8 * group] as usize)) };
         for word in 0..N {
-            words[word][lane] = by_lane[lane][word];
+            words[word].0.as_chunks_mut().0[group] = [read[word]; 8];
         }
     }
     words
 }
 
+/// As [`Simd::gather`] of one word for all lanes, where each four lie side by side.
+///
+/// # Safety
+/// As for [`Simd::gather`].
+#[inline(always)]
+pub unsafe fn load_fours(simd: impl Simd, start: *const u8, offsets: &Lanes) -> Lanes {
+    let mut quads = [[0; 4]; WIDTH / 4];
+    for group in 0..WIDTH / 4 {
+        // SAFETY: the caller vouches for these lanes' offsets.
+        quads[group] = unsafe { simd.load_quad(start.add(offsets[4 * group] as usize)) };
+    }
+    simd.concatenate(quads)
+}
+
+/// Undoes [`load_fours`]. The lowest lanes are the last to store.
+///
 /// # Safety
 /// As for [`Simd::scatter`].
 #[inline(always)]
-pub(crate) unsafe fn scatter_singly<const N: usize>(
-    simd: impl Simd,
-    start: *mut u8,
-    offsets: &Lanes,
-    mask: Mask,
-    words: [&Lanes; N],
-) {
-    const { assert!(matches!(N, 1 | 2 | 4)) };
-    let flip = WIDTH / N - 1;
-    // With each batch's lanes reversed, the order of `next_to_store` is the plain one.
-    let mut reversed = mask.reverse_bits();
-    if N > 1 {
-        reversed = if N == 2 { reversed.rotate_left(16) } else { reversed.swap_bytes() };
-    }
-    for lane in lanes_of(reversed) {
-        let lane = lane ^ flip;
-        let mut value = [0; 4];
-        for word in 0..N {
-            value[word] = words[word][lane];
-        }
-        // SAFETY: the caller vouches for this lane's offset.
+pub unsafe fn store_fours(simd: impl Simd, start: *mut u8, offsets: &Lanes, words: &Lanes) {
+    for group in (0..WIDTH / 4).rev() {
+        // SAFETY: the caller vouches for these lanes' offsets.
         unsafe {
-            let at = start.add(offsets[lane] as usize);
-            if N == 4 {
-                simd.store_quad(at, value);
-            } else {
-                racy::store(at, 4 * N as u32, u64::from(value[1]) << 32 | u64::from(value[0]));
-            }
-        }
+            simd.store_quad(start.add(offsets[4 * group] as usize), words.0.as_chunks().0[group])
+        };
     }
 }
 
-/// The order in which a GPU's lanes store, which decides who wins a place that several write:
-/// 32 words at a time, and among those the lowest lane last.
+/// Asks for the cache line at any address, valid or not.
 #[inline(always)]
-pub fn next_to_store(left: Mask, words: usize) -> usize {
-    let together = WIDTH / words;
-    let batch = left & lowest_lanes(together as u32) << (first_lane(left) / together * together);
-    (batch | 1).ilog2() as usize
+pub fn prefetch(at: *const u8) {
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(at.cast())
+    };
+    // SAFETY: a prefetch never faults.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) at, options(nostack, preserves_flags, readonly))
+    };
 }

@@ -1,12 +1,12 @@
 //! The operations that each path writes by hand. The defaults are the portable definitions.
 
-use crate::rows::{gather_singly, scatter_singly};
+use crate::by_lane::{Quads, gather_by_lane, gather_parts_by_lane, scatter_by_lane};
 use crate::{ALL, Lanes, Mask, Path, WIDTH, lanes_of, racy};
 
 /// A value of this type proves that the CPU has its path's features.
 ///
 /// Its accesses of memory may race with those of other threads, as [`racy`] explains.
-pub trait Simd: Copy + 'static {
+pub trait Simd: Quads + 'static {
     const PATH: Path;
 
     /// `chosen` in the lanes of `mask`, and `other` in the rest.
@@ -57,6 +57,12 @@ pub trait Simd: Copy + 'static {
         ))
     }
 
+    /// Whether it `holds` in every lane of `mask`.
+    #[inline(always)]
+    fn all(self, mask: Mask, holds: impl FnMut(usize) -> bool) -> bool {
+        mask & !self.mask_where(holds) == 0
+    }
+
     /// Whether any lane's bits are those of a NaN.
     #[inline(always)]
     fn any_nan(self, reals: &Lanes) -> bool {
@@ -73,18 +79,34 @@ pub trait Simd: Copy + 'static {
         Lanes::from_fn(|lane| table[indices[lane] as usize % WIDTH])
     }
 
+    /// Four lanes from each.
+    #[inline(always)]
+    fn concatenate(self, quads: [[u32; 4]; WIDTH / 4]) -> Lanes {
+        Lanes::from_fn(|lane| quads[lane / 4][lane % 4])
+    }
+
+    /// How many lanes of `mask` have each value of `bin % 32`.
+    #[inline(always)]
+    fn histogram(self, bins: &Lanes, mask: Mask) -> [u8; WIDTH] {
+        let mut counts = [0; WIDTH];
+        for lane in lanes_of(mask) {
+            counts[bins[lane] as usize % WIDTH] += 1;
+        }
+        counts
+    }
+
     /// The lanes whose key a lower lane has too.
     #[inline(always)]
     fn repeats(self, keys: &Lanes) -> Mask {
-        // A hash set with linear probing. A slot holds one more than its lane, or 0.
-        let (mut slots, mut repeated) = ([0u8; 256], 0);
+        // A hash set with linear probing. A bucket holds one more than its lane, or 0.
+        let (mut buckets, mut repeated) = ([0u8; 256], 0);
         for lane in 0..WIDTH {
-            let mut slot = (keys[lane].wrapping_mul(0x9e37_79b9) >> 24) as usize;
-            while slots[slot] != 0 && keys[usize::from(slots[slot] - 1)] != keys[lane] {
-                slot = (slot + 1) % slots.len();
+            let mut bucket = (keys[lane].wrapping_mul(0x9e37_79b9) >> 24) as usize;
+            while buckets[bucket] != 0 && keys[usize::from(buckets[bucket] - 1)] != keys[lane] {
+                bucket = (bucket + 1) % buckets.len();
             }
-            repeated |= Mask::from(slots[slot] != 0) << lane;
-            slots[slot] = lane as u8 + 1;
+            repeated |= Mask::from(buckets[bucket] != 0) << lane;
+            buckets[bucket] = lane as u8 + 1;
         }
         repeated
     }
@@ -104,6 +126,18 @@ pub trait Simd: Copy + 'static {
         ]
     }
 
+    /// As [`Simd::join`], with the lanes in whatever order is quickest: enough for arithmetic.
+    #[inline(always)]
+    fn join_unordered(self, low: &Lanes, high: &Lanes) -> Lanes<u64> {
+        self.join(low, high)
+    }
+
+    /// Undoes [`Simd::join_unordered`].
+    #[inline(always)]
+    fn split_unordered(self, pairs: &Lanes<u64>) -> [Lanes; 2] {
+        self.split(pairs)
+    }
+
     /// The low and the high words of each lane's product.
     #[inline(always)]
     fn multiply_wide<const SIGNED: bool>(self, a: &Lanes, b: &Lanes) -> [Lanes; 2] {
@@ -112,22 +146,6 @@ pub trait Simd: Copy + 'static {
             Lanes::from_fn(|lane| a[lane].wrapping_mul(b[lane])),
             Lanes::from_fn(|lane| (widen(a[lane]).wrapping_mul(widen(b[lane])) >> 32) as u32),
         ]
-    }
-
-    /// # Safety
-    /// 16 bytes are readable.
-    #[inline(always)]
-    unsafe fn load_quad(self, at: *const u8) -> [u32; 4] {
-        // SAFETY: the same contract.
-        unsafe { racy::load_quad(at) }
-    }
-
-    /// # Safety
-    /// 16 bytes are writable.
-    #[inline(always)]
-    unsafe fn store_quad(self, at: *mut u8, words: [u32; 4]) {
-        // SAFETY: the same contract.
-        unsafe { racy::store_quad(at, words) }
     }
 
     /// Reads the words of `mask` in a row of 32. The other lanes get zero.
@@ -185,11 +203,27 @@ pub trait Simd: Copy + 'static {
         mask: Mask,
     ) -> [Lanes; N] {
         // SAFETY: the same contract.
-        unsafe { gather_singly(self, start, offsets, mask) }
+        unsafe { gather_by_lane(self, start, offsets, mask) }
+    }
+
+    /// As [`Simd::gather`], for 1 or 2 `bytes` with zeros above them.
+    ///
+    /// # Safety
+    /// In the lanes of `mask`, that many bytes are readable at each offset.
+    #[inline(always)]
+    unsafe fn gather_parts(
+        self,
+        start: *const u8,
+        bytes: u32,
+        offsets: &Lanes,
+        mask: Mask,
+    ) -> Lanes {
+        // SAFETY: the same contract.
+        unsafe { gather_parts_by_lane(start, bytes, offsets, mask) }
     }
 
     /// Writes `N` consecutive words for each lane of `mask`, in the order of
-    /// [`crate::rows::next_to_store`].
+    /// [`crate::next_to_store`].
     ///
     /// # Safety
     /// As for [`Simd::gather`], and those bytes are writable.
@@ -202,7 +236,7 @@ pub trait Simd: Copy + 'static {
         words: [&Lanes; N],
     ) {
         // SAFETY: the same contract.
-        unsafe { scatter_singly(self, start, offsets, mask, words) }
+        unsafe { scatter_by_lane(self, start, offsets, mask, words) }
     }
 }
 

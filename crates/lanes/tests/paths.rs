@@ -1,6 +1,7 @@
 //! Every path that this CPU has, against the plain meaning of each operation.
 
-use lanes::rows::{self, next_to_store};
+use lanes::next_to_store;
+use lanes::rows;
 use lanes::{ALL, Job, Lanes, Mask, Path, Simd, WIDTH, lanes_of};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -52,7 +53,7 @@ impl Case {
         assert_eq!(simd.expand(mask), Lanes::from_fn(|lane| if self.is_on(lane) { !0 } else { 0 }));
         assert_eq!(simd.signs(&a), (0..WIDTH).map(|lane| a[lane] >> 31 << lane).sum::<Mask>());
         assert_eq!(simd.permute(&a, &b), Lanes::from_fn(|lane| a[b[lane] as usize % WIDTH]));
-        let spaced = |step: u32| Lanes::from_fn(|lane| a[0].wrapping_add(step * self.places[lane]));
+        let spaced = |op: u32| Lanes::from_fn(|lane| a[0].wrapping_add(op * self.places[lane]));
         for keys in [a, self.places, spaced(1 << 7), spaced(1 << 8), spaced(1 << 16)] {
             let repeats = (0..WIDTH).filter(|&lane| keys.0[..lane].contains(&keys[lane]));
             assert_eq!(simd.repeats(&keys), repeats.map(|lane| 1 << lane).sum::<Mask>());
@@ -66,6 +67,12 @@ impl Case {
         assert_eq!(simd.split(&signed), words(signed));
         assert_eq!(simd.join(&words(signed)[0], &words(signed)[1]), signed);
         assert_eq!(simd.multiply_wide::<false>(&a, &b), words(unsigned));
+        assert!(simd.all(self.mask, |lane| self.is_on(lane)));
+        assert_eq!(simd.all(self.mask, |lane| lane != 9), !self.is_on(9));
+        assert_eq!(simd.split_unordered(&simd.join_unordered(&a, &b)), [a, b]);
+        let in_bin =
+            |bin| lanes_of(self.mask).filter(|&lane| a[lane] as usize % WIDTH == bin).count();
+        assert_eq!(simd.histogram(&a, self.mask), std::array::from_fn(|bin| in_bin(bin) as u8));
         assert_eq!(simd.multiply_wide::<true>(&a, &b), words(signed));
     }
 
@@ -73,13 +80,14 @@ impl Case {
         let memory: [u32; WORDS] = std::array::from_fn(|at| at as u32);
         let start = memory.as_ptr().cast();
         let offsets = Lanes::from_fn(|lane| 4 * N as u32 * self.places[lane]);
-        let in_row = Lanes::from_fn(|lane| offsets[lane] % 128);
-        // SAFETY: every offset lies within the memory, and those for a row within its start.
-        let (gathered, from_row, first_from_row, side_by_side) = unsafe {
+        let in_eights = Lanes::from_fn(|lane| offsets[lane & !7]);
+        let in_fours = Lanes::from_fn(|lane| offsets[lane & !3] % 128 + 4 * (lane as u32 % 4));
+        // SAFETY: every offset lies within the memory.
+        let (gathered, eights, fours, side_by_side) = unsafe {
             (
                 simd.gather::<N>(start, &offsets, self.mask),
-                rows::from_whole_row::<N>(simd, start, &in_row, self.mask),
-                rows::from_row(simd, start, &in_row, self.mask),
+                rows::load_eights::<N>(simd, start, &in_eights),
+                rows::load_fours(simd, start, &in_fours),
                 rows::load_side_by_side::<N>(simd, start),
             )
         };
@@ -87,8 +95,8 @@ impl Case {
             lanes_of(self.mask).flat_map(|lane| (0..N).map(move |word| (lane, word)))
         {
             assert_eq!(gathered[word][lane], offsets[lane] / 4 + word as u32);
-            assert_eq!(from_row[word][lane], in_row[lane] / 4 + word as u32);
-            assert_eq!(first_from_row[lane], in_row[lane] / 4);
+            assert_eq!(eights[word][lane], in_eights[lane] / 4 + word as u32);
+            assert_eq!(fours[lane], in_fours[lane] / 4);
             assert_eq!(side_by_side[word][lane] as usize, N * lane + word);
         }
     }
@@ -108,7 +116,7 @@ impl Case {
         unsafe { simd.scatter(memory.as_mut_ptr().cast(), &offsets, self.mask, words.each_ref()) };
         assert_eq!(memory, expected);
         // SAFETY: the memory has four rows.
-        unsafe { rows::store_side_by_side(simd, memory.as_mut_ptr().cast(), &words) };
+        unsafe { rows::store_side_by_side(simd, memory.as_mut_ptr().cast(), words.each_ref()) };
         assert!((0..N * WIDTH).all(|at| memory[at] == words[at % N][at / N]));
     }
 
@@ -130,6 +138,11 @@ impl Case {
             rows::store_parts(simd, memory.as_mut_ptr(), bytes as u32, &self.a);
             rows::load_parts(simd, memory.as_ptr(), bytes as u32)
         };
+        let reversed = Lanes::from_fn(|lane| (bytes * (WIDTH - 1 - lane)) as u32);
+        // SAFETY: as above.
+        let gathered =
+            unsafe { simd.gather_parts(memory.as_ptr(), bytes as u32, &reversed, self.mask) };
+        assert!(lanes_of(self.mask).all(|lane| gathered[lane] == read[WIDTH - 1 - lane]));
         for lane in 0..WIDTH {
             assert_eq!(memory[bytes * lane..][..bytes], self.a[lane].to_le_bytes()[..bytes]);
             assert_eq!(read[lane], self.a[lane] % (1 << (8 * bytes)));

@@ -18,7 +18,7 @@ pub fn open_profile(path: &Path) -> Result<Profile> {
     if !nsight::is_report(path) {
         let mut profile = Profile::load(path)?;
         // A profile may name a static kernel with the compiler's hash, which no other build shares.
-        profile.kernels.iter_mut().for_each(|kernel| kernel.name = device::demangle(&kernel.name));
+        profile.kernels.iter_mut().for_each(|kernel| kernel.name = catalog::demangle(&kernel.name));
         return Ok(profile);
     }
     let _status = StatusLine::inline(|| Some("disassembling the report's kernels".into()));
@@ -44,5 +44,5 @@ pub fn keep_kernels(report: &mut Report, pattern: Option<&Regex>) -> Result<()> 
 }
 
 pub fn is_named(kernel: &Kernel, pattern: &Regex) -> bool {
-    device::is_named(&kernel.name, &kernel.symbol, pattern)
+    catalog::is_named(&kernel.name, &kernel.symbol, pattern)
 }

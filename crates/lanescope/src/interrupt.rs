@@ -7,18 +7,22 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, io, process, thread};
 
+use profile::Cause;
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use crate::{descendants, status};
+use crate::{descendants, tty};
 
 const ENDINGS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 /// Ctrl-C again after this long kills a hosted program. Python, for one, heeds none during a
 /// launch. Any sooner is the same signal, sent to lanescope and then to its process group.
 const IMPATIENCE: Range<Duration> = Duration::from_millis(100)..Duration::from_secs(2);
+
+const STILL_SAVING: &str =
+    "lanescope: note: still saving what was counted; Ctrl-C again gives that up\n";
 
 enum Stage {
     /// Nothing would be lost, so a signal ends lanescope.
@@ -85,6 +89,29 @@ pub fn deferred_during<T>(save: impl FnOnce() -> T) -> T {
     saved
 }
 
+/// Signals wait while this lives, so that a simulation in this process can stop and be reported.
+/// Afterwards, one that came ends lanescope at the next [`heed`].
+pub struct Deferral(());
+
+impl Deferral {
+    pub fn begin() -> Deferral {
+        *heeded_stage() = Stage::Saving { deferred: None, run_was_interrupted: true };
+        Deferral(())
+    }
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        *stage() = Stage::Working;
+    }
+}
+
+/// As a profile records it.
+pub fn cause(signal: i32) -> Cause {
+    let name = signal_hook::low_level::signal_name(signal);
+    Cause::Signal(name.map_or(format!("signal {signal}"), String::from))
+}
+
 fn respond(signal: i32, is_from_terminal: bool) {
     match &mut *stage() {
         Stage::Working => die(signal),
@@ -107,7 +134,7 @@ fn respond(signal: i32, is_from_terminal: bool) {
                 thread::spawn(|| {
                     thread::sleep(IMPATIENCE.end);
                     if matches!(*stage(), Stage::Saving { .. }) {
-                        status::note("still saving what was counted; Ctrl-C again gives that up");
+                        tty::emit(STILL_SAVING);
                     }
                 });
             }
@@ -119,7 +146,7 @@ fn respond(signal: i32, is_from_terminal: bool) {
 fn die(signal: i32) -> ! {
     descendants::end(named(signal));
     temporary::remove_all();
-    status::erase_progress();
+    tty::erase_progress();
     // Dying of the signal stops a shell's loop too. A container's first process cannot.
     if process::id() != 1 {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
@@ -139,7 +166,7 @@ fn heeded_stage() -> MutexGuard<'static, Stage> {
     }
 }
 
-fn received() -> Option<i32> {
+pub fn received() -> Option<i32> {
     Some(RECEIVED.load(SeqCst) as i32).filter(|&signal| signal != 0)
 }
 

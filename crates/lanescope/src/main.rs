@@ -14,8 +14,13 @@ mod input;
 mod interrupt;
 mod options;
 mod output;
+#[cfg(feature = "shader")]
+mod shader_compiler;
 mod status;
+mod stream;
+mod tty;
 mod view;
+mod watchdog;
 
 use std::process::ExitCode;
 
@@ -26,6 +31,10 @@ use clap::Parser;
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
+    #[cfg(feature = "shader")]
+    if let Some(status) = radv::serve_if_worker() {
+        return status;
+    }
     let result = run();
     interrupt::heed();
     result.unwrap_or_else(|error| {
@@ -35,6 +44,10 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
+    #[cfg(feature = "shader")]
+    if shader_compiler::is_this_process() {
+        return shader_compiler::serve();
+    }
     let cli = match commands::Cli::try_parse() {
         Ok(cli) => cli,
         // It quotes the words that it did not understand.

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use profile::Dim3;
@@ -12,6 +13,8 @@ use toolchain::{Build, LICENCE_URL, Slang, Toolchain};
 use crate::status::{self, StatusLine};
 
 const MAX_THREADS: usize = 1024;
+const UNLIMITED_STEPS: u64 = 1 << 56;
+const MAX_SECONDS: f64 = 1e9;
 
 #[derive(clap::Args)]
 pub struct Fetch {
@@ -19,16 +22,24 @@ pub struct Fetch {
     /// Downloading it accepts NVIDIA's licence
     #[arg(long)]
     pub fetch_toolchain: bool,
+
+    /// As --fetch-toolchain, and add cuBLAS to it, for programs that include its headers (400 MB)
+    #[arg(long)]
+    fetch_cublas: bool,
 }
 
 impl Fetch {
     pub fn toolchain(&self) -> Result<Toolchain> {
-        if self.fetch_toolchain {
-            Toolchain::fetch(|| {
-                status::note(format_args!(
-                    "fetching NVIDIA's toolchain from PyPI, under its licence: {LICENCE_URL}"
-                ));
-            })?;
+        let announce = |what| {
+            status::note(format_args!(
+                "fetching {what} from PyPI, under its licence: {LICENCE_URL}"
+            ));
+        };
+        if self.fetch_toolchain || self.fetch_cublas {
+            let fetched = Toolchain::fetch(|| announce("NVIDIA's toolchain"))?;
+            if self.fetch_cublas {
+                fetched.fetch_cublas(|| announce("cuBLAS"))?;
+            }
         }
         Ok(Toolchain::find()?)
     }
@@ -45,16 +56,43 @@ pub fn fetch_slang() -> Result<()> {
 pub struct Gpu {
     /// The GPU to compile for and simulate [default: sm_90]
     #[arg(long, value_name = "sm_NN")]
-    pub arch: Option<Arch>,
+    pub arch: Option<Target>,
 
     #[command(flatten)]
     pub fetch: Fetch,
 }
 
+/// An architecture as `--arch` names it.
+#[derive(Clone, Copy)]
+pub struct Target {
+    arch: Arch,
+    /// The `a` of `sm_90a`, or an `f`, which allows instructions that later GPUs lack.
+    suffix: Option<char>,
+}
+
+impl From<Arch> for Target {
+    fn from(arch: Arch) -> Target {
+        Target { arch, suffix: None }
+    }
+}
+
+impl std::str::FromStr for Target {
+    type Err = <Arch as std::str::FromStr>::Err;
+
+    fn from_str(name: &str) -> std::result::Result<Target, Self::Err> {
+        let suffix = name.chars().last().filter(char::is_ascii_alphabetic);
+        Ok(Target { arch: name.parse()?, suffix })
+    }
+}
+
 impl Gpu {
+    pub fn asked_arch(&self) -> Option<Arch> {
+        self.arch.map(|target| target.arch)
+    }
+
     /// The architecture, which must be one that nvcc still compiles for.
     pub fn compiled_arch(&self) -> Result<Arch> {
-        let arch = self.arch.unwrap_or(Arch::HOPPER);
+        let arch = self.asked_arch().unwrap_or(Arch::HOPPER);
         ensure!(arch != Arch::FERMI, "{arch} is only for SASS listings, with `lanescope kernel`");
         Ok(arch)
     }
@@ -90,7 +128,14 @@ impl Compilation {
         );
         let doing = format!("compiling {}", source.display());
         let status = StatusLine::inline(move || Some(doing.clone()));
-        let build = how(toolchain, source, self.gpu.compiled_arch()?.0, &self.nvcc_flags)?;
+        let mut flags = self.nvcc_flags.clone();
+        if let Some(Target { arch: Arch(number), suffix: Some(suffix) }) = self.gpu.arch {
+            // -arch=sm_90a would also compile for plain sm_90, which has no wgmma.
+            flags.push(
+                format!("-gencode=arch=compute_{number}{suffix},code=sm_{number}{suffix}").into(),
+            );
+        }
+        let build = how(toolchain, source, self.gpu.compiled_arch()?.0, &flags)?;
         drop(status);
         status::quote(&build.warnings);
         Ok(build.path)
@@ -109,16 +154,27 @@ pub struct Simulation {
     #[arg(long, value_name = "N")]
     pub max_steps: Option<NonZeroU64>,
 
+    /// End the run after this long, and estimate the launch in flight from the blocks that ran
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub time_limit: Option<Duration>,
+
     /// Only count: skip what-ifs and traces
     #[arg(long)]
     pub counts_only: bool,
+}
+
+impl Simulation {
+    /// `None` leaves it to the simulator. Under a time limit, a long warp is not taken for endless.
+    pub fn max_steps(&self) -> Option<u64> {
+        self.max_steps.map(NonZeroU64::get).or(self.time_limit.map(|_| UNLIMITED_STEPS))
+    }
 }
 
 /// How CUDA kernels are run.
 #[derive(clap::Args)]
 pub struct CudaSimulation {
     #[command(flatten)]
-    simulation: Simulation,
+    pub simulation: Simulation,
 
     /// Let a kernel that slightly overruns a buffer go on, with a warning
     #[arg(long, help_heading = "Simulating")]
@@ -126,17 +182,24 @@ pub struct CudaSimulation {
 }
 
 impl CudaSimulation {
+    /// The time limit runs from now.
     pub fn options(&self, arch: Arch) -> Result<device::Options> {
         // A hosted process could report a bad choice only at its first launch.
         lanes::Path::chosen()?;
         Ok(device::Options {
             arch: arch.0,
             threads: self.simulation.threads.map(NonZeroUsize::get),
-            max_steps: self.simulation.max_steps.map(NonZeroU64::get),
+            max_steps: self.simulation.max_steps(),
             counts_only: self.simulation.counts_only,
             tolerate_overruns: self.tolerate_overruns,
+            deadline: self.simulation.time_limit.map(|limit| SystemTime::now() + limit),
         })
     }
+}
+
+fn parse_seconds(text: &str) -> Result<Duration> {
+    let seconds = text.parse().ok().filter(|&seconds| 0.0 < seconds && seconds <= MAX_SECONDS);
+    seconds.map(Duration::from_secs_f64).context("expected a number of seconds above 0, such as 20")
 }
 
 fn parse_threads(text: &str) -> Result<NonZeroUsize> {

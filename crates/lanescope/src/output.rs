@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use profile::{Profile, Severity};
 use report::Report;
 
-pub use crate::view::Stream;
+pub use crate::stream::Stream;
 use crate::view::View;
 use crate::{files, formats, interrupt, status};
 

@@ -59,6 +59,11 @@ fn streams_events_and_graphs() {
 }
 
 #[test]
+fn work_is_queued_and_streams_overlap() {
+    prints_as_on_a_gpu("streams", &["-lcuda"]).exits_with(1).says("in kernel crash");
+}
+
+#[test]
 fn conditional_graph_nodes() {
     runs_as_on_a_gpu("conditional", &[]);
 }
@@ -86,6 +91,98 @@ fn node_attributes_updates_and_user_objects() {
 #[test]
 fn hints_are_checked_and_can_be_read_back() {
     runs_as_on_a_gpu("settings", &["-lcuda", "-Wno-deprecated-declarations"]);
+}
+
+#[test]
+fn blocks_wait_for_later_blocks_with_and_without_limits() {
+    for threads in ["--threads=1", "--threads=3"] {
+        let outcome = Sandbox::new().lanescope(&["run", threads, &source("waits.cu")]).succeeds();
+        assert_prints_as_recorded(&outcome, "waits");
+    }
+}
+
+#[test]
+fn sizes_of_cluster_are_checked() {
+    prints_as_on_a_gpu("cluster_launches", &[])
+        .says("plain() was not launched: clusters of 3x1x1 do not divide a grid of 8x1x1");
+}
+
+#[test]
+fn mistakes_in_clusters_are_named() {
+    let sandbox = Sandbox::new();
+    let program = r#"
+        #include <cooperative_groups.h>
+        __global__ void __cluster_dims__(2) wrong(int rank) {
+          __shared__ int value;
+          auto cluster = cooperative_groups::this_cluster();
+          *cluster.map_shared_rank(&value, rank) = 1;
+          if (threadIdx.x < 32) cluster.sync(); else __syncthreads();
+        }
+        int main(int count, char**) { wrong<<<2, 64>>>(count), cudaDeviceSynchronize(); }"#;
+    sandbox.write("a.cu", program);
+    sandbox.lanescope(&["run", "a.cu"]).exits_with(1).says("waits at the cluster's barrier");
+    sandbox.lanescope(&["run", "a.cu", "x"]).exits_with(1).says("in block 2 of a cluster of 2");
+}
+
+/// Each file has its own `$str`, and its own routine for division.
+#[test]
+fn linked_files_keep_their_local_symbols_apart() {
+    let sandbox = Sandbox::new();
+    let part = |name| {
+        format!(
+            "#include <cstdio>\n__device__ void {name}(double x) {{ printf(\"{name} %g\\n\", 1 / x); }}"
+        )
+    };
+    let main = "
+        __device__ void second(double);
+        __global__ void both(double x) { first(x), second(2 * x); }
+        int main() { both<<<1, 1>>>(4), cudaDeviceSynchronize(); }";
+    sandbox.write("a.cu", &(part("first") + main)).write("b.cu", part("second"));
+    sandbox.lanescope(&["build", "nvcc", "-rdc=true", "a.cu", "b.cu", "-o", "ab"]).succeeds();
+    sandbox.lanescope(&["run", "./ab"]).succeeds().prints("first 0.25\nsecond 0.125\n");
+}
+
+#[test]
+fn kernels_launch_kernels() {
+    prints_as_on_a_gpu("child_grids", &["-rdc=true"]).says("lanescope does not count");
+}
+
+#[test]
+fn child_grids_follow_their_parent_in_the_profile_and_it_may_wait_for_them() {
+    let sandbox = Sandbox::new();
+    let program = r#"
+        __device__ volatile int done;
+        __global__ void child() { done = 1; }
+        __global__ void parent() { child<<<blockIdx.x + 3, 1>>>(); }
+        __global__ void waiting() {
+          done = 0, child<<<5, 1>>>();
+          while (!done) {}
+        }
+        int main() { parent<<<2, 1>>>(), waiting<<<1, 1>>>(); return cudaDeviceSynchronize(); }"#;
+    sandbox.write("a.cu", program);
+    sandbox.lanescope(&["run", "--nvcc-flag=-rdc=true", "-o", "p.json", "a.cu"]).succeeds();
+    let launches = sandbox.table("p.json", "launches");
+    let mut blocks: Vec<_> = launches.iter().map(|launch| &launch["grid"][..1]).collect();
+    // A child that is waited for may end before its parent.
+    blocks[3..].sort();
+    assert_eq!(blocks, ["2", "3", "4", "1", "5"]);
+}
+
+/// A race, but one that no GPU loses.
+#[test]
+fn every_warp_reads_after_a_barrier_before_any_has_gone_far() {
+    let program = r#"
+        __managed__ int seen[64], later;
+        __global__ void reuse() {
+          __shared__ volatile int value;
+          if (threadIdx.x == 0) value = 1;
+          __syncthreads();
+          int first = value;
+          if (threadIdx.x == 0) value = __ldcv(&later);
+          seen[threadIdx.x] = first;
+        }
+        int main() { reuse<<<1, 64>>>(), cudaDeviceSynchronize(); return seen[63] != 1; }"#;
+    Sandbox::new().write("a.cu", program).lanescope(&["run", "a.cu"]).succeeds();
 }
 
 #[test]
@@ -317,8 +414,8 @@ fn what_is_not_supported_is_named_and_fails_the_run() {
     let run = |case| sandbox.lanescope(&["run", "--nvcc-flag=-rdc=true", &program, case]);
     for (case, message) in [
         ("call", "the program calls cudaIpcGetMemHandle, which lanescope does not support"),
-        ("clusters", "lanescope does not support clusters of blocks"),
-        ("nested", "lanescope does not simulate dynamic parallelism"),
+        ("clusters", "lanescope does not support kernels with `__block_size__`"),
+        ("nested", "lanescope does not supply cudaMemcpy3DAsync in device code"),
     ] {
         run(case).exits_with(1).prints("cudaErrorNotSupported").says(message);
     }
@@ -335,7 +432,7 @@ fn a_closed_library_is_named_as_the_obstacle() {
     let build = "cc -shared -fPIC blas.c -o libcublas.so.13 && \
                  cc a.c ./libcublas.so.13 -Wl,--allow-shlib-undefined";
     shell(&sandbox, build);
-    sandbox.lanescope(&["run", "./a.out"]).exits_with(1).says("the program uses cuBLAS");
+    sandbox.lanescope(&["run", "./a.out"]).exits_with(1).says("calls NVIDIA's own cuBLAS");
 }
 
 #[test]

@@ -135,7 +135,9 @@ fn ctrl_c_during_a_build_or_a_lone_kernel_leaves_nothing() {
         kill_process(Pid::from_child(&run), Signal::INT).unwrap();
         let output = run.wait_with_output().unwrap();
         assert_eq!(output.status.signal(), Some(Signal::INT.as_raw()), "{output:?}");
-        assert_eq!((temporary_files(&sandbox), &*output.stderr), (0, &b""[..]));
+        assert_eq!(temporary_files(&sandbox), 0);
+        // A launch that had begun is reported as cut short.
+        assert!(output.stderr.is_empty() || words[0] == "kernel", "{output:?}");
         assert_eq!(sandbox.read("p.json"), "earlier");
     }
 }

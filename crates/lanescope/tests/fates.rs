@@ -88,12 +88,12 @@ fn each_line_has_the_fate_that_its_remark_gives() {
         let here = || rows.iter().filter(|row| number(row, "line") as usize == index + 1);
         let written =
             |fate: &&str| here().any(|row| row["inside"].is_empty() && row["fate"] == *fate);
-        let inside = here().map(|row| &row["inside"]).find(|own| !own.is_empty());
+        let inside = here().map(|row| &row["inside"]).find(|name| !name.is_empty());
         let parts = FATES.into_iter().find(written).map(String::from).into_iter();
-        let found: Vec<_> = parts.chain(inside.map(|own| format!("inside {own}"))).collect();
+        let found: Vec<_> = parts.chain(inside.map(|name| format!("inside {name}"))).collect();
         let found = found.join(" and ");
         let allowed = line.split_once("// is ").map_or("", |(_, remark)| remark);
-        assert!(allowed.split(" or ").any(|own| own == found), "{found:?} at {line}");
+        assert!(allowed.split(" or ").any(|fate| fate == found), "{found:?} at {line}");
     }
     let unused = line_of(PROGRAM, "n[i] = 1;");
     let report = report_on(&sandbox, &["--kernel-name", "chain"]);
@@ -110,12 +110,12 @@ fn waste_adds_up_and_lands_on_the_users_lines() {
         let profile = profile::Profile::load(&sandbox.path("p.json")).unwrap();
         for summary in analysis::Analysis::new(&profile).kernels() {
             let name = &profile.kernels[summary.kernel].name;
-            let charged: u64 = summary.conditionals.iter().map(|own| own.wasted).sum();
+            let charged: u64 =
+                summary.conditionals.iter().map(|conditional| conditional.wasted).sum();
             assert_eq!(charged + summary.waste.partial_warps, summary.totals.idle, "{name}");
             assert_eq!(summary.waste.total(), summary.totals.idle, "{name}");
             for conditional in &summary.conditionals {
-                let is_users =
-                    conditional.position.is_some_and(|own| !profile.file_of(own).library);
+                let is_users = conditional.position.is_some_and(|at| !profile.file_of(at).library);
                 assert!(is_users || program == "libraries", "{name}: {conditional:?}");
                 let is_written = conditional.construct.is_some() || conditional.inside.is_some();
                 let is_branch = conditional.fate == analysis::Fate::Branch;

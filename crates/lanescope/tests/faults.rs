@@ -148,3 +148,25 @@ fn a_barrier_that_only_some_threads_reach_is_warned_of_once() {
 fn a_stack_overflow() {
     assert_faults("stack_overflow", ILLEGAL_ADDRESS, &["stack overflow", "cudaLimitStackSize"]);
 }
+
+fn run_listing(arch: &str, listing: &str) -> Outcome {
+    let sandbox = Sandbox::new();
+    sandbox.write("kernel.sass", format!("{listing}\nEXIT ;\n"));
+    let shape = ["--grid", "1", "--block", "32", "--arg", "u32[32]"];
+    sandbox.lanescope(&[&["kernel", "--arch", arch, "kernel.sass"][..], &shape].concat())
+}
+
+#[test]
+fn a_tensor_copy_without_a_valid_map() {
+    run_listing("sm_90", "ULDC.64 UR6, c[0x0][0x210] ;\nUTMALDG.1D [UR8], [UR6] ;")
+        .exits_with(1)
+        .says("illegal instruction: a tensor copy was given no valid tensor map");
+}
+
+#[test]
+fn blackwells_own_instructions_are_refused_with_a_way_out() {
+    run_listing("sm_100", "LDCU.64 UR6, c[0x0][0x380] ;\nUTCBAR [UR4], URZ ;")
+        .exits_with(1)
+        .says("does not simulate the opcode UTCBAR")
+        .says("Try --arch sm_90");
+}

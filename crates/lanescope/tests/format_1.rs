@@ -17,7 +17,13 @@ fn it_opens_whole_with_the_new_columns_empty() {
         for (now, before) in now.iter().zip(&before) {
             assert!(before.keys().all(|column| now.contains_key(column)), "{table}");
             for (column, cell) in now {
-                let saved = before.get(column).map_or("", String::as_str);
+                // Its launches were all exact.
+                let new = match column.as_str() {
+                    "share_simulated" => "1",
+                    "executed_margin" | "control_flow_efficiency_margin" => "0",
+                    _ => "",
+                };
+                let saved = before.get(column).map_or(new, String::as_str);
                 if ["estimated_cycles", "speedup_as_select"].contains(&column.as_str())
                     && !saved.is_empty()
                 {

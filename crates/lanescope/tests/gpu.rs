@@ -63,7 +63,7 @@ fn a_measured_profile_equals_the_simulated_one() {
         let of = |profile| sandbox.column(profile, "conditionals", column);
         assert_eq!(of(&measured), of("p.json"), "{column}");
     }
-    let [simulated, estimated] = ["p.json", &measured].map(|own| worst_lines(&sandbox, own));
+    let [simulated, estimated] = ["p.json", &measured].map(|path| worst_lines(&sandbox, path));
     assert_eq!(estimated, simulated);
     for row in sandbox.table(&measured, "instructions") {
         assert!(!row["instruction"].contains("BRA ") || !row["taken"].is_empty(), "{row:?}");
@@ -233,7 +233,7 @@ proptest! {
         // Its last two launches, and not its cubins, which would each cost a disassembly.
         let place = bytes.len() - from_end;
         bytes[place] = byte;
-        let profile = nsight::Recording::read(&bytes[..]).and_then(|own| own.to_profile(&toolchain()));
+        let profile = nsight::Recording::read(&bytes[..]).and_then(|recording| recording.to_profile(&toolchain()));
         prop_assert_eq!(profile.map_or(Ok(()), |profile| profile.validate()), Ok(()));
     }
 }

@@ -4,8 +4,10 @@ mod sandbox;
 
 mod between_blocks;
 mod builds;
+mod callers;
 mod comparing;
 mod cuda_api;
+mod cuda_queue;
 mod endings;
 mod fates;
 mod faults;
@@ -16,12 +18,16 @@ mod kernel;
 mod manual;
 mod outputs;
 mod projects;
+mod races;
 mod reports;
 mod run;
 mod setup;
 #[cfg(feature = "shader")]
 mod shading;
+mod structure;
+mod time_limit;
 mod times;
 mod verdicts;
 mod warps;
 mod what_ifs;
+mod wheels;

@@ -38,12 +38,12 @@ fn the_manual_has_each_option_and_no_other() {
     let sandbox = Sandbox::new();
     let option = Regex::new(r"--[a-z][a-z-]+").unwrap();
     let options = |text: &str| -> BTreeSet<String> {
-        option.find_iter(text).map(|own| own.as_str().to_owned()).collect()
+        option.find_iter(text).map(|found| found.as_str().to_owned()).collect()
     };
     let read = |page: &str| fs::read_to_string(project_file(&format!("docs/{page}.md"))).unwrap();
     let manual = ["commands", "ci"].map(read).concat();
     let commands = "run kernel build report diff check doctor completions".split(' ');
-    let help = commands.map(|own| sandbox.lanescope(&[own, "--help"]).succeeds().stdout);
+    let help = commands.map(|command| sandbox.lanescope(&[command, "--help"]).succeeds().stdout);
     let offered = options(&help.collect::<String>());
     let missing = &offered - &options(&manual);
     assert!(missing.is_empty(), "the manual lacks {missing:?}");

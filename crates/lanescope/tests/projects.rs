@@ -94,8 +94,10 @@ fn a_program_built_for_cuda_11_is_refused_before_it_misreads_a_structure() {
 #[test]
 fn a_closed_library_is_named_whether_or_not_it_is_installed() {
     let sandbox = Sandbox::new();
-    sandbox.write("blas.cu", "#include <cublas_v2.h>");
-    sandbox.lanescope(&["run", "blas.cu"]).refuses("cuBLAS, a closed library");
+    sandbox.write("net.cu", "#include <cudnn.h>");
+    sandbox.lanescope(&["run", "net.cu"]).refuses("cuDNN, a closed library");
+    sandbox.write("blas.cu", "#include <cublas_v2.h>\nint main() { return cublasCreate(0); }");
+    sandbox.lanescope(&["run", "blas.cu"]).refuses("--fetch-cublas");
 
     let program = "
         #include <curand.h>

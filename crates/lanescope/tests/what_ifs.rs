@@ -46,14 +46,14 @@ fn jobs(program: &str, blocks: u32) -> HashMap<String, Job> {
     let mut loops = conditionals.iter().filter(|row| row["construct"] == "loop");
     assert!(loops.all(|row| row["speedup_as_select"].is_empty()));
     let each = times.iter().zip(sandbox.table("p.json", "launches")).map(|(time, launch)| {
-        let own = conditionals
+        let ifs = conditionals
             .iter()
             .filter(|row| row["launch"] == launch["launch"] && row["construct"] == "if");
         let job = Job {
             measured_cycles: number(time, "microseconds") * CYCLES_PER_MICROSECOND
                 / number(time, "blocks"),
             estimated_cycles: number(&launch, "estimated_cycles") / f64::from(blocks),
-            speedup_as_select: own.filter_map(|row| row["speedup_as_select"].parse().ok()).next(),
+            speedup_as_select: ifs.filter_map(|row| row["speedup_as_select"].parse().ok()).next(),
         };
         (time["job"].clone(), job)
     });

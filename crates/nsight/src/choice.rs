@@ -4,7 +4,8 @@
 //! in its own way: `void k<(int)4>(const T1 *)`. So it gets a pattern that lets through at least the
 //! wanted kernels, and lanescope's own rule is applied to what it recorded.
 
-use device::Filter;
+use catalog::Filter;
+use catalog::nvtx::Pattern;
 use profile::{Notice, Profile, Severity};
 use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
@@ -68,6 +69,13 @@ impl Choice<'_> {
         if self.stops_early() {
             add("--kill", "yes".into());
         }
+        let Filter { nvtx_include, nvtx_exclude, .. } = self.filter;
+        for (option, texts) in [("--nvtx-include", nvtx_include), ("--nvtx-exclude", nvtx_exclude)]
+        {
+            let patterns = texts.iter().flat_map(|text| Pattern::for_nsight(text));
+            patterns.for_each(|pattern| add(option, pattern));
+        }
+        options.extend(self.filter.has_ranges().then(|| "--nvtx".into()));
         options
     }
 
@@ -75,7 +83,7 @@ impl Choice<'_> {
     pub fn narrow(&self, profile: &mut Profile) {
         let Some(pattern) = &self.name else { return };
         let Profile { kernels, launches, notices, .. } = profile;
-        let is_named = |it: &profile::Kernel| device::is_named(&it.name, &it.symbol, pattern);
+        let is_named = |it: &profile::Kernel| catalog::is_named(&it.name, &it.symbol, pattern);
         let (named, recorded) = (Vec::from_iter(kernels.iter().map(is_named)), launches.len());
         launches.retain(|launch| named[launch.kernel]);
 
@@ -184,7 +192,7 @@ mod tests {
             let translated = Regex::new(&translation.text).unwrap();
             for (symbol, spelt) in KERNELS {
                 let wanted =
-                    device::is_named(&device::demangle(symbol), symbol, name.as_ref().unwrap());
+                    catalog::is_named(&catalog::demangle(symbol), symbol, name.as_ref().unwrap());
                 let passed = translated.is_match(if base == "mangled" { symbol } else { spelt });
                 assert!(passed == wanted || passed && translation.is_cut, "{pattern} on {spelt}");
             }

@@ -163,7 +163,9 @@ impl Reader {
                 self.recording.devices.push(device.name);
             }
         }
-        if let Some(version) = session.versions.iter().find(|own| own.of.starts_with("Nsight")) {
+        if let Some(version) =
+            session.versions.iter().find(|version| version.of.starts_with("Nsight"))
+        {
             let number = version.number.split(' ').next().unwrap_or_default();
             self.recording.profiler = format!("Nsight Compute {number}");
         }
@@ -173,14 +175,17 @@ impl Reader {
         let module = self.modules.entry((process, message.reference)).or_default();
         if !message.cubin.is_empty() {
             let cubins = &mut self.recording.cubins;
-            let index = cubins.iter().position(|own| *own == message.cubin).unwrap_or_else(|| {
-                cubins.push(message.cubin);
-                cubins.len() - 1
-            });
+            let index =
+                cubins.iter().position(|cubin| *cubin == message.cubin).unwrap_or_else(|| {
+                    cubins.push(message.cubin);
+                    cubins.len() - 1
+                });
             *module = LoadedModule { cubin: Some(index), ..LoadedModule::default() };
         }
         let functions = message.loaded.unwrap_or_default().functions;
-        module.functions.extend(functions.into_iter().map(|own| (own.address, own.symbol)));
+        module
+            .functions
+            .extend(functions.into_iter().map(|function| (function.address, function.symbol)));
         for file in message.sources.unwrap_or_default().files {
             if !file.text.is_empty() {
                 self.recording.sources.insert(file.path, file.text);
@@ -228,7 +233,11 @@ impl Reader {
     fn counts_by_address(&self, launch: &messages::Launch) -> Option<Vec<(u64, Measured)>> {
         let by_address = |name| -> Option<BTreeMap<u64, u64>> {
             let instances = self.metric(launch, name)?.instances.iter();
-            Some(instances.map(|own| (own.address.integer, own.count.integer)).collect())
+            Some(
+                instances
+                    .map(|instance| (instance.address.integer, instance.count.integer))
+                    .collect(),
+            )
         };
         let [executed, threads, threads_on, divergent, uniform] = METRICS.map(by_address);
         let memory = MEMORY_METRICS.map(by_address);

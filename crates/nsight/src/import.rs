@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
-use collect::Sources;
+use catalog::Catalog;
 use profile::{Builder, Counts, Launch, NewLaunch, Notice, Origin, Profile, Severity, Sink};
 use rayon::prelude::*;
 use sass::{Arch, Listing, Section};
@@ -28,13 +28,13 @@ impl Recording {
         let stamps: Vec<_> = stamps.map(Result::unwrap_or_default).collect();
         let mut edited_files = BTreeSet::new();
         let mut builder = Builder::default();
-        let mut sources = Sources::default();
+        let mut catalog = Catalog::default();
         let mut kernels = HashMap::new();
         let mut unreadable = BTreeMap::new();
         for recorded in &self.launches {
-            let name = || device::demangle(&recorded.symbol);
+            let name = || catalog::demangle(&recorded.symbol);
             let counted = listings[&key(recorded)].as_ref().map_err(String::clone);
-            let counted = counted.and_then(|own| Ok((own, counts(&own.sections, recorded)?)));
+            let counted = counted.and_then(|code| Ok((code, counts(&code.sections, recorded)?)));
             let (listing, counts) = match counted {
                 Ok(counted) => counted,
                 Err(cause) => {
@@ -52,7 +52,7 @@ impl Recording {
                         edited
                     };
                     let Listing { arch, sections } = listing;
-                    sources.add_kernel(&mut builder, &name(), *arch, sections, is_edited)?
+                    catalog.add_kernel(&mut builder, &name(), *arch, sections, is_edited)?
                 }
             };
             kernels.insert(key(recorded), kernel);
@@ -88,7 +88,8 @@ impl Recording {
     fn is_edited(&self, path: &str, stamps: &SourceStamps, launch: &RecordedLaunch) -> bool {
         let file = Path::new(path);
         let Some(copy) = self.sources.get(path) else { return stamps.is_edited(file) };
-        let age = device::last_written(file).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let age =
+            toolchain::last_written(file).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let is_this_file = age.is_some_and(|age| age.as_secs() <= launch.seconds);
         is_this_file && stamps.is_edited(file) || !stamps.allows_size(file, copy.len())
     }
@@ -119,7 +120,8 @@ impl Recording {
             let mut listing = listing.map_err(|error| error.to_string())?;
             listing.sections.retain(|section| {
                 let inner = section.functions.iter().map(|function| &function.name);
-                section.name == symbol || inner.chain([&section.name]).any(|own| ran.contains(own))
+                section.name == symbol
+                    || inner.chain([&section.name]).any(|name| ran.contains(name))
             });
             listing.sections.sort_by_key(|section| section.name != symbol);
             Ok(listing)
@@ -167,7 +169,7 @@ fn counts(sections: &[Section], launch: &RecordedLaunch) -> Result<Counts, Strin
         for &(offset, counts) in counted {
             let offset = offset.saturating_add(start.into());
             let instructions = &sections[section].instructions;
-            let index = instructions.binary_search_by_key(&offset, |own| own.offset.into());
+            let index = instructions.binary_search_by_key(&offset, |code| code.offset.into());
             let index = index.map_err(|_| "it ran code that lies outside its cubin")?;
             measured[section][index] = counts;
         }
@@ -180,7 +182,7 @@ fn counts(sections: &[Section], launch: &RecordedLaunch) -> Result<Counts, Strin
 fn locate(sections: &[Section], symbol: &str) -> Option<(usize, u32)> {
     sections.iter().enumerate().find_map(|(index, section)| {
         let inner = section.functions.iter().find(|function| function.name == symbol);
-        let start = (section.name == symbol).then_some(0).or(inner.map(|own| own.offset));
+        let start = (section.name == symbol).then_some(0).or(inner.map(|function| function.offset));
         Some((index, start?))
     })
 }

@@ -72,13 +72,13 @@ pub struct Module {
     #[prost(bytes = "vec", tag = "4")]
     pub cubin: Vec<u8>,
     #[prost(message, optional, tag = "8")]
-    pub sources: Option<Sources>,
+    pub sources: Option<SourceFiles>,
     #[prost(message, optional, tag = "9")]
     pub loaded: Option<Loaded>,
 }
 
 #[derive(Message)]
-pub struct Sources {
+pub struct SourceFiles {
     #[prost(message, repeated, tag = "1")]
     pub files: Vec<SourceFile>,
 }

@@ -31,8 +31,8 @@ pub fn complete(section: &Section, measured: &[Measured]) -> Vec<InstructionCoun
 }
 
 /// What one instruction's own counts determine.
-fn by_lanes(instruction: &Instruction, own: &Measured) -> InstructionCounts {
-    let &Measured { executed, threads, threads_on, divergent_targets, uniform, memory } = own;
+fn by_lanes(instruction: &Instruction, measured: &Measured) -> InstructionCounts {
+    let &Measured { executed, threads, threads_on, divergent_targets, uniform, memory } = measured;
     let [sectors, ideal_sectors, wavefronts, ideal_wavefronts, local_sectors] = memory;
     let agreed = threads_on == 0 || threads_on == threads;
     let mut counts = InstructionCounts {
@@ -59,7 +59,7 @@ fn by_lanes(instruction: &Instruction, own: &Measured) -> InstructionCounts {
         (opcode, _) if opcode == Opcode::BRA || divergent_targets <= 1 => Some(divergent_targets),
         _ => (executed == 1).then_some(1),
     };
-    let Some(together) = counts.diverged.and_then(|own| executed.checked_sub(own)) else {
+    let Some(together) = counts.diverged.and_then(|diverged| executed.checked_sub(diverged)) else {
         return counts;
     };
     counts.taken = if together == 0 || threads_on == 0 {
@@ -97,10 +97,11 @@ impl Solver<'_> {
     /// The ways into each instruction, or `None` where groups may also come some other way.
     fn arrivals(&self) -> Vec<Option<Vec<Edge>>> {
         let instructions = &self.section.instructions;
-        let at = |offset: u32| instructions.binary_search_by_key(&offset, |own| own.offset).ok();
+        let at = |offset: u32| instructions.binary_search_by_key(&offset, |code| code.offset).ok();
         let mut arrivals = vec![Vec::new(); instructions.len() + 1];
-        let mut open: Vec<u32> = self.section.functions.iter().map(|own| own.offset).collect();
-        let ran = instructions.iter().enumerate().filter(|own| self.counts[own.0].executed > 0);
+        let mut open: Vec<u32> =
+            self.section.functions.iter().map(|function| function.offset).collect();
+        let ran = instructions.iter().enumerate().filter(|entry| self.counts[entry.0].executed > 0);
         for (index, instruction) in ran {
             let target = instruction.target();
             match instruction.opcode {

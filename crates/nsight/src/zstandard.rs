@@ -44,7 +44,7 @@ mod tests {
     #[test]
     fn every_frame_is_read() {
         let frames =
-            ["one ", "two"].map(|own| compress_to_vec(own.as_bytes(), CompressionLevel::Fastest));
+            ["one ", "two"].map(|text| compress_to_vec(text.as_bytes(), CompressionLevel::Fastest));
         let file = frames.concat();
         assert_eq!(io::read_to_string(Frames::new(&file[..])).unwrap(), "one two");
         assert!(io::read_to_string(Frames::new(&file[..file.len() - 1])).is_err());

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::io;
 use std::time::SystemTime;
 
-use crate::{Counts, Kernel, Launch, Notice, Profile, SourceFile};
+use crate::{Counts, Kernel, Launch, Notice, Profile, SourceFile, Unprofiled};
 
 /// A finished launch, ready to be recorded.
 #[derive(Clone, Debug)]
@@ -36,6 +36,7 @@ pub struct Builder {
     counts: Distinct<Counts>,
     launches: Vec<(SystemTime, Launch)>,
     notices: Vec<Notice>,
+    pub(crate) unprofiled: Unprofiled,
 }
 
 impl Builder {
@@ -47,6 +48,7 @@ impl Builder {
             counts: self.counts.into_vec(),
             launches: self.launches.into_iter().map(|(_, launch)| launch).collect(),
             notices: self.notices,
+            unprofiled: self.unprofiled,
             ..Profile::default()
         }
     }

@@ -103,6 +103,19 @@ pub struct KnownConditional {
     /// The branch or select that decides it.
     pub instruction: usize,
     pub construct: Construct,
+    /// It was written as a branch, and is counted as a select.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flattened: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<Hint>,
+}
+
+/// The form that a shader's source asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Hint {
+    Flatten,
+    Branch,
 }
 
 /// How a conditional is written in the source.

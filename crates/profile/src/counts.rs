@@ -59,11 +59,34 @@ impl InstructionCounts {
         ]
     }
 
+    /// Each count combined with the same of `other`, which is 0 where `other` lacks it.
+    pub fn zip_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> InstructionCounts {
+        let known =
+            |count: Option<u64>, other: Option<u64>| Some(combine(count?, other.unwrap_or(0)));
+        InstructionCounts {
+            executed: combine(self.executed, other.executed),
+            threads: combine(self.threads, other.threads),
+            threads_on: combine(self.threads_on, other.threads_on),
+            split: known(self.split, other.split),
+            selected: known(self.selected, other.selected),
+            taken: known(self.taken, other.taken),
+            not_taken: known(self.not_taken, other.not_taken),
+            diverged: known(self.diverged, other.diverged),
+            divergent_targets: combine(self.divergent_targets, other.divergent_targets),
+            idle: known(self.idle, other.idle),
+            sectors: known(self.sectors, other.sectors),
+            ideal_sectors: known(self.ideal_sectors, other.ideal_sectors),
+            wavefronts: known(self.wavefronts, other.wavefronts),
+            ideal_wavefronts: known(self.ideal_wavefronts, other.ideal_wavefronts),
+            local_sectors: known(self.local_sectors, other.local_sectors),
+        }
+    }
+
     /// Adds another launch's counts of the same instruction. What either does not know stays so.
     pub fn add(&mut self, other: &InstructionCounts) {
         let first = self.executed == 0;
         let sum =
-            |own: Option<u64>, other: Option<u64>| Some(if first { 0 } else { own? } + other?);
+            |sum: Option<u64>, other: Option<u64>| Some(if first { 0 } else { sum? } + other?);
         if other.executed > 0 {
             *self = InstructionCounts {
                 executed: self.executed + other.executed,
@@ -110,6 +133,11 @@ impl Counts {
     /// Each instruction that ran, by its index in the kernel, in order.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &InstructionCounts)> {
         self.spans().flat_map(|(range, counts)| range.map(move |index| (index, counts)))
+    }
+
+    /// Of all instructions together.
+    pub fn executed(&self) -> u64 {
+        self.rows.iter().map(|span| span.counts.executed * span.len as u64).sum()
     }
 
     /// Ranges of instructions that each counted the same, in order.

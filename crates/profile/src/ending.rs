@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Launch, Notice, Profile, Severity};
+use crate::{Basis, Launch, Notice, Profile, Severity};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +34,8 @@ pub enum Cause {
     Signal(String),
     /// A GPU would not have started a launch. A notice says why.
     RefusedLaunch,
+    /// `--time-limit` ended it.
+    TimeLimit,
     /// The program's exit status, which is not 0.
     Status(i32),
     /// A process ended during a launch, although the command that started it succeeded.
@@ -47,6 +49,11 @@ impl Ending {
             Ending::Finished | Ending::Stopped => None,
             Ending::CutShort(cut) => Some(cut),
         }
+    }
+
+    /// Whether nothing went wrong but that `--time-limit` was reached.
+    pub fn is_out_of_time(&self) -> bool {
+        self.cut_short().is_some_and(|cut| cut.cause == Cause::TimeLimit)
     }
 
     /// Records a cause. Of several, the one that best explains the others is kept.
@@ -67,16 +74,21 @@ impl Cause {
         match self {
             Cause::AbandonedLaunch => 0,
             Cause::Status(_) => 1,
-            Cause::RefusedLaunch => 2,
-            Cause::Signal(_) => 3,
-            Cause::Fault => 4,
+            Cause::TimeLimit => 2,
+            Cause::RefusedLaunch => 3,
+            Cause::Signal(_) => 4,
+            Cause::Fault => 5,
         }
     }
 }
 
 impl Launch {
-    /// Whether its counts cover only the warps that ran before a fault.
+    /// Whether its counts cover only what ran before a fault or the end of the run.
     pub fn is_partial(&self) -> bool {
+        self.has_fault() || self.estimate.is_some_and(|estimate| estimate.basis == Basis::Unscaled)
+    }
+
+    pub fn has_fault(&self) -> bool {
         self.notices.iter().any(|notice| notice.severity == Severity::Fault)
     }
 }
@@ -91,7 +103,7 @@ impl Profile {
         self.all_notices().any(|notice| notice.severity == Severity::Fault)
     }
 
-    /// Whether the run failed before any launch finished.
+    /// Whether the run failed before any launch was counted.
     pub fn is_void(&self) -> bool {
         self.launches.is_empty() && self.ending.cut_short().is_some()
     }
@@ -99,7 +111,7 @@ impl Profile {
     /// Makes the ending agree with the notices.
     pub fn end_at_fault(&mut self) {
         if self.has_fault() {
-            let partial = self.launches.iter().find(|launch| launch.is_partial());
+            let partial = self.launches.iter().find(|launch| launch.has_fault());
             let kernel = partial.map(|launch| self.kernel_of(launch).name.clone());
             self.ending.cut(Cause::Fault, kernel);
         }

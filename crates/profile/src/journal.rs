@@ -5,7 +5,7 @@
 //! No descriptor stays open between records. The hosted program may close any that it does not know,
 //! and its next file would then get the same number.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Builder, Cause, Counts, Ending, Error, Kernel, Launch, NewLaunch, Notice, Profile, Severity,
-    Sink, SourceFile,
+    Builder, Cause, Counts, Ending, Error, Kernel, Launch, NewLaunch, Notice, Profile, Sink,
+    SourceFile,
 };
 
 const SUFFIX: &str = ".journal";
@@ -28,13 +28,20 @@ enum Record {
     File(SourceFile),
     Kernel(Kernel),
     Counts(Counts),
-    /// A launch of this kernel began. Its `Launch` follows if it finishes.
+    /// A launch of this kernel was queued. A `Launch`, `Faulted` or `Withdrawn` follows if it ends.
     Started(usize),
+    Faulted(usize),
+    /// It was dropped because of another's fault.
+    Withdrawn(usize),
     /// A GPU would not have started a launch of the kernel with this name.
     Refused(String),
     /// With its start in nanoseconds since the Unix epoch.
     Launch(u64, Launch),
+    /// The same, of a launch that is still running. It holds until a later record of that launch.
+    Checkpoint(u64, Launch, Counts),
     Notice(Notice),
+    LibraryCall(String),
+    Trial,
 }
 
 /// One process's journal.
@@ -73,8 +80,33 @@ impl Journal {
         self.append(&Record::Started(kernel))
     }
 
+    /// Saves an estimate of a running launch, for the case that it never ends.
+    pub fn checkpoint(
+        &mut self,
+        NewLaunch { launch, counts, started }: NewLaunch,
+    ) -> io::Result<()> {
+        self.append(&Record::Checkpoint(nanoseconds(started), launch, counts))
+    }
+
+    pub fn fail_launch(&mut self, kernel: usize) -> io::Result<()> {
+        self.append(&Record::Faulted(kernel))
+    }
+
+    pub fn withdraw_launch(&mut self, kernel: usize) -> io::Result<()> {
+        self.append(&Record::Withdrawn(kernel))
+    }
+
     pub fn refuse_launch(&mut self, kernel: &str) -> io::Result<()> {
         self.append(&Record::Refused(kernel.to_owned()))
+    }
+
+    pub fn add_library_call(&mut self, name: &str) -> io::Result<()> {
+        self.append(&Record::LibraryCall(name.to_owned()))
+    }
+
+    /// For a launch that an autotuner times, which is not profiled.
+    pub fn add_trial(&mut self) -> io::Result<()> {
+        self.append(&Record::Trial)
     }
 
     fn encode(&mut self, record: &Record) -> io::Result<()> {
@@ -111,6 +143,10 @@ impl Journal {
     }
 }
 
+fn nanoseconds(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
+}
+
 fn take_next(counter: &mut usize) -> usize {
     *counter += 1;
     *counter - 1
@@ -129,8 +165,7 @@ impl Sink for Journal {
 
     fn add_launch(&mut self, NewLaunch { launch, counts, started }: NewLaunch) -> io::Result<()> {
         let counts = self.table_of(counts)?;
-        let started = started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        self.append(&Record::Launch(started.as_nanos() as u64, Launch { counts, ..launch }))
+        self.append(&Record::Launch(nanoseconds(started), Launch { counts, ..launch }))
     }
 
     fn add_notice(&mut self, notice: Notice) -> io::Result<()> {
@@ -156,12 +191,29 @@ pub fn merge_journals(folder: &Path) -> Result<Profile, Error> {
     }
     let mut profile = builder.finish();
     profile.validate().map_err(|cause| Error::Inconsistent { path: folder.to_owned(), cause })?;
+    drop_minor_partial_launches(&mut profile);
     profile.ending = ending(&profile, lost);
     profile.end_at_fault();
     Ok(profile)
 }
 
-/// A launch that is not in the profile.
+/// A launch that is counted only as far as it got leaves its kernel without times and what-ifs. That
+/// is too high a price where the kernel's other launches did more.
+fn drop_minor_partial_launches(profile: &mut Profile) {
+    let Profile { launches, counts, .. } = profile;
+    if launches.iter().any(Launch::is_partial) {
+        let executed = |launch: &Launch| counts[launch.counts].executed();
+        let mut whole = HashMap::<usize, u64>::new();
+        for launch in launches.iter().filter(|launch| !launch.is_partial()) {
+            *whole.entry(launch.kernel).or_default() += executed(launch);
+        }
+        launches.retain(|launch| {
+            !launch.is_partial() || Some(&executed(launch)) > whole.get(&launch.kernel)
+        });
+    }
+}
+
+/// A launch that is not in the profile, or only as an estimate.
 enum Lost {
     Refused(String),
     /// Of the profile's kernel with this index.
@@ -183,15 +235,18 @@ fn ending(profile: &Profile, lost: Vec<Lost>) -> Ending {
 }
 
 fn replay(path: &Path, builder: &mut Builder) -> io::Result<Vec<Lost>> {
-    let (mut lost, mut running) = (Vec::new(), None);
+    let (mut lost, mut unfinished) = (Vec::new(), VecDeque::new());
     let (mut files, mut kernels, mut tables) = (Vec::new(), Vec::new(), Vec::new());
+    let mut checkpoints = BTreeMap::<u64, NewLaunch>::new();
     let mut reader = BufReader::new(File::open(path)?);
     let mut line = Vec::new();
     while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         match serde_json::from_slice(&line)? {
             Record::File(file) => files.push(builder.add_file(file)?),
             Record::Kernel(mut kernel) => {
-                for position in kernel.instructions.iter_mut().flat_map(|own| &mut own.source) {
+                for position in
+                    kernel.instructions.iter_mut().flat_map(|instruction| &mut instruction.source)
+                {
                     renumber(&mut position.file, &files)?;
                 }
                 kernels.push(builder.add_kernel(kernel)?);
@@ -199,27 +254,50 @@ fn replay(path: &Path, builder: &mut Builder) -> io::Result<Vec<Lost>> {
             Record::Counts(counts) => tables.push(builder.add_counts(counts)),
             Record::Started(mut kernel) => {
                 renumber(&mut kernel, &kernels)?;
-                running = Some(kernel);
+                unfinished.push_back(kernel);
+            }
+            Record::Faulted(mut kernel) => {
+                renumber(&mut kernel, &kernels)?;
+                remove_oldest(&mut unfinished, kernel);
+                checkpoints.retain(|_, saved| saved.launch.kernel != kernel);
+                lost.push(Lost::Faulted(kernel));
+            }
+            Record::Withdrawn(mut kernel) => {
+                renumber(&mut kernel, &kernels)?;
+                remove_oldest(&mut unfinished, kernel);
+                checkpoints.retain(|_, saved| saved.launch.kernel != kernel);
+            }
+            Record::Checkpoint(key, mut launch, counts) => {
+                renumber(&mut launch.kernel, &kernels)?;
+                let started = SystemTime::UNIX_EPOCH + Duration::from_nanos(key);
+                checkpoints.insert(key, NewLaunch { launch, counts, started });
             }
             Record::Refused(kernel) => lost.push(Lost::Refused(kernel)),
             Record::Launch(started, mut launch) => {
-                running = None;
                 renumber(&mut launch.kernel, &kernels)?;
+                remove_oldest(&mut unfinished, launch.kernel);
+                checkpoints.remove(&started);
                 renumber(&mut launch.counts, &tables)?;
                 let started = SystemTime::UNIX_EPOCH + Duration::from_nanos(started);
                 builder.add_counted_launch(started, launch);
             }
-            Record::Notice(notice) => {
-                if notice.severity == Severity::Fault {
-                    lost.extend(running.take().map(Lost::Faulted));
-                }
-                builder.add_notice(notice)?;
+            Record::Notice(notice) => builder.add_notice(notice)?,
+            Record::LibraryCall(name) => {
+                *builder.unprofiled.library_calls.entry(name).or_default() += 1
             }
+            Record::Trial => builder.unprofiled.trials += 1,
         }
         line.clear();
     }
-    lost.extend(running.map(Lost::Unfinished));
+    checkpoints.into_values().try_for_each(|launch| builder.add_launch(launch))?;
+    lost.extend(unfinished.into_iter().map(Lost::Unfinished));
     Ok(lost)
+}
+
+fn remove_oldest(launches: &mut VecDeque<usize>, kernel: usize) {
+    if let Some(index) = launches.iter().position(|&other| other == kernel) {
+        launches.remove(index);
+    }
 }
 
 fn renumber(index: &mut usize, merged: &[usize]) -> io::Result<()> {

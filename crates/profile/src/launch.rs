@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Samples, Schedule, Shading, is_default};
+use crate::{Caller, Estimate, Samples, Schedule, Shading, is_default};
 
 /// A size or a place in three dimensions. It prints as `4x1x1`.
 #[derive(
@@ -38,9 +38,18 @@ pub struct Launch {
     pub block: Dim3,
     /// Lanes in a warp: 32 or 64.
     pub wave: u32,
-    /// Warps waited on one another, so hardware would not repeat these counts.
+    /// For a simulated launch from Python or inside an NVTX range.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Box<Caller>>,
+    /// These counts depend on which warp comes first, so hardware need not repeat them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub timing_dependent: bool,
+    /// One reason for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing_cause: Option<TimingCause>,
+    /// The run ended during this launch, so its counts are not exact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
     /// How long a real GPU took, by Nsight Compute's `gpu__time_duration.sum`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub measured_nanoseconds: Option<u64>,
@@ -69,7 +78,10 @@ impl Launch {
             grid,
             block,
             wave: 32,
+            caller: None,
             timing_dependent: false,
+            timing_cause: None,
+            estimate: None,
             measured_nanoseconds: None,
             schedule: None,
             pixels: None,
@@ -79,6 +91,11 @@ impl Launch {
         }
     }
 
+    /// 1 for an exact launch.
+    pub fn share_simulated(&self) -> f64 {
+        self.estimate.map_or(1.0, |estimate| estimate.share_simulated)
+    }
+
     pub fn warps_per_block(&self) -> u64 {
         self.block.volume().div_ceil(self.wave.into())
     }
@@ -86,6 +103,33 @@ impl Launch {
     pub fn warps(&self) -> u64 {
         self.grid.volume().saturating_mul(self.warps_per_block())
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TimingCause {
+    pub kind: TimingKind,
+    /// The instruction of the launch's kernel whose outcome depends on timing.
+    pub instruction: usize,
+    /// For a race, the instruction that writes, if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub write: Option<usize>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum TimingKind {
+    /// A loop waits for another thread, or retries a compare-and-swap.
+    Wait,
+    /// The kernel reads the clock.
+    Clock,
+    /// What an atomic returns reaches a branch, a guard or an address.
+    Atomic,
+    /// So does a load that may or may not see another warp's write.
+    Race,
+    /// Lanes yield to others of their warp.
+    Yield,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

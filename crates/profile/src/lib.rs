@@ -5,9 +5,13 @@
 //! in range and sums of its counts fit in a `u64`.
 
 mod builder;
+mod caller;
 mod code;
+mod compilation;
 mod counts;
+mod dependence;
 mod ending;
+mod estimate;
 mod file;
 mod journal;
 mod launch;
@@ -23,20 +27,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use builder::{Builder, NewLaunch, Sink};
+pub use caller::{Caller, PythonLine, Unprofiled};
 pub use code::{
-    Construct, Flow, Function, Instruction, Kernel, KnownConditional, Position, SourceFile, Target,
-    without_parameters, without_template_arguments,
+    Construct, Flow, Function, Hint, Instruction, Kernel, KnownConditional, Position, SourceFile,
+    Target, without_parameters, without_template_arguments,
 };
+pub use compilation::{Compilation, CompiledConditional, Form, OtherForm};
 pub use counts::{Counts, InstructionCounts};
+pub use dependence::{AssumedInput, Dependence};
 pub use ending::{Cause, CutShort, Ending};
+pub use estimate::{Basis, Estimate, Margin};
 pub use file::{Error, FORMAT, MAX_FILE_BYTES, schema};
 pub use journal::{Journal, merge_journals};
-pub use launch::{Dim3, Launch, Notice, Pixels, Severity};
+pub use launch::{Dim3, Launch, Notice, Pixels, Severity, TimingCause, TimingKind};
 pub use regrouping::{BasicBlock, PathClass, Rearranged, Regrouping, Reshaping, Sorting};
 pub use replace::{ignore_closed_pipe, is_stream, write_atomically};
-pub use samples::{GridMap, Samples, SplitCells, Step, Trace};
+pub use samples::{GridMap, Samples, SplitCells, Trace, TraceStep};
 pub use schedule::{Balance, Schedule};
-pub use shading::{Obstacle, Shading, Sides, Work};
+pub use shading::{Draw, Language, Obstacle, Shading, Sides, Work};
 pub use traffic::{Accesses, Array, Footprint, Traffic};
 
 /// Everything that a report needs.
@@ -58,9 +66,14 @@ pub struct Profile {
     /// A shader's launch again, in waves of 64 for 32 or of 32 for 64. It is part of no total.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_width: Option<Launch>,
+    /// For the shaders that a driver was asked about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compilations: Vec<Compilation>,
     /// Faults and warnings that belong to no launch in the profile.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unprofiled: Unprofiled,
 }
 
 /// Where the counts come from.

@@ -25,7 +25,7 @@ pub struct Trace {
     pub block: Dim3,
     /// Its number in the block.
     pub warp: u32,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TraceStep>,
     /// The warp ran on after the last step.
     #[serde(default, skip_serializing_if = "is_default")]
     pub truncated: bool,
@@ -34,7 +34,7 @@ pub struct Trace {
 /// `[first, len, active, on]`: consecutive instructions that the same lanes issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "(usize, usize, u64, u64)", into = "(usize, usize, u64, u64)")]
-pub struct Step {
+pub struct TraceStep {
     pub first: usize,
     pub len: usize,
     /// Bit 0 is lane 0.
@@ -43,14 +43,14 @@ pub struct Step {
     pub on: u64,
 }
 
-impl From<(usize, usize, u64, u64)> for Step {
-    fn from((first, len, active, on): (usize, usize, u64, u64)) -> Step {
-        Step { first, len, active, on }
+impl From<(usize, usize, u64, u64)> for TraceStep {
+    fn from((first, len, active, on): (usize, usize, u64, u64)) -> TraceStep {
+        TraceStep { first, len, active, on }
     }
 }
 
-impl From<Step> for (usize, usize, u64, u64) {
-    fn from(step: Step) -> Self {
+impl From<TraceStep> for (usize, usize, u64, u64) {
+    fn from(step: TraceStep) -> Self {
         (step.first, step.len, step.active, step.on)
     }
 }

@@ -1,7 +1,8 @@
 //! The checks that let readers index and add without fear.
 
 use crate::{
-    Accesses, Counts, GridMap, InstructionCounts, Kernel, Launch, Profile, Regrouping, Samples,
+    Accesses, Compilation, Counts, GridMap, InstructionCounts, Kernel, Launch, Profile, Regrouping,
+    Samples,
 };
 
 /// The most lane slots in a whole profile, which leaves room to add and to scale to percent.
@@ -34,6 +35,12 @@ impl Profile {
             slots += extents[launch.counts].executed * u128::from(launch.wave);
             require(slots <= MAX_SLOTS, "its counts add up to more than 2^56 lane slots")?;
         }
+        let is_sound = |compilation: &Compilation| {
+            compilation.kernel < self.kernels.len()
+                && compilation.simds.min(compilation.simd_lanes) > 0
+                && compilation.conditionals.is_sorted_by_key(|known| known.instruction)
+        };
+        require(self.compilations.iter().all(is_sound), "it has a malformed compilation")?;
         let stray = self.notices.iter().any(|notice| notice.instruction.is_some());
         require(!stray, "a notice outside any launch refers to an instruction")
     }
@@ -50,20 +57,36 @@ impl Profile {
             u128::from(launch.measured_nanoseconds.unwrap_or(0)) <= MAX_SLOTS,
             "took too long",
         )?;
+        require(launch.estimate.is_none_or(|it| it.is_in_range()), "has an estimate out of range")?;
         require(extent.end <= len, "counts instructions that its kernel lacks")?;
         require(extent.lanes <= launch.wave.into(), "counts more lanes than a warp has")?;
         let inactive = extent.executed * u128::from(launch.wave) - extent.threads;
         require(extent.idle <= inactive, "charges more idle slots than it had")?;
         require(
-            launch.pixels.is_none_or(|own| !own.size.contains(&0) && !own.tile.contains(&0)),
+            launch
+                .pixels
+                .is_none_or(|pixels| !pixels.size.contains(&0) && !pixels.tile.contains(&0)),
             "has no pixels",
         )?;
         require(
-            launch.notices.iter().filter_map(|notice| notice.instruction).all(|own| own < len),
+            launch.notices.iter().filter_map(|notice| notice.instruction).all(|at| at < len),
             "has a notice about a missing instruction",
         )?;
+        let draw = launch.shading.as_ref().and_then(|shading| shading.draw);
+        require(draw.is_none_or(|draw| !draw.size.contains(&0) && draw.quads > 0), "drew nothing")?;
+        require(
+            launch
+                .timing_cause
+                .is_none_or(|cause| cause.instruction.max(cause.write.unwrap_or(0)) < len),
+            "depends on the timing of a missing instruction",
+        )?;
         let mut sides = launch.shading.iter().flat_map(|shading| &shading.sides);
-        require(sides.all(|own| own.instruction < len), "has sides of a missing instruction")?;
+        require(sides.all(|side| side.instruction < len), "has sides of a missing instruction")?;
+        let mut unreached = launch.shading.iter().flat_map(|shading| &shading.never_ran);
+        require(
+            unreached.all(|&instruction| instruction < len),
+            "never ran a missing instruction",
+        )?;
         launch.samples.as_deref().map_or(Ok(()), |samples| check_samples(samples, len))
     }
 }
@@ -179,7 +202,7 @@ fn check_map(map: &GridMap, len: usize) -> Checked {
     require(
         map.warps_per_cell > 0
             && u128::from(map.warps_per_cell) * cells as u128 <= MAX_SLOTS
-            && columns.iter().all(|own| own.len() == cells && fits(own.iter().copied()))
+            && columns.iter().all(|column| column.len() == cells && fits(column.iter().copied()))
             && map.splits.iter().all(|split| {
                 split.instruction < len && split.cells.iter().all(|&cell| (cell as usize) < cells)
             }),

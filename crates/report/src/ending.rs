@@ -1,6 +1,6 @@
 //! What every form of report says first of a run that was cut short.
 
-use profile::{Cause, CutShort};
+use profile::{Basis, Cause, CutShort};
 
 use crate::Report;
 use crate::names::short_name;
@@ -14,6 +14,7 @@ impl Report<'_> {
         let how = match cause {
             Cause::Fault => format!("{place} by a fault"),
             Cause::Signal(signal) => format!("{place} by {signal}"),
+            Cause::TimeLimit => format!("{place} by the time limit"),
             Cause::Status(status) => format!("{place}: the program failed with status {status}"),
             Cause::AbandonedLaunch => format!("{place}: its process ended during the launch"),
             Cause::RefusedLaunch => {
@@ -23,8 +24,13 @@ impl Report<'_> {
         let launches = &self.profile.launches;
         let coverage = if launches.is_empty() {
             "No launch finished.".to_owned()
-        } else if launches.iter().any(|launch| launch.is_partial()) {
+        } else if launches.iter().any(|launch| launch.has_fault()) {
             format!("The figures cover only the {}s that ran before it.", self.warp())
+        } else if let Some(estimate) = launches.iter().rev().find_map(|launch| launch.estimate) {
+            match estimate.basis {
+                Basis::Unscaled => "The launch in flight is counted as far as it got.".to_owned(),
+                _ => "The figures of the launch in flight are estimates.".to_owned(),
+            }
         } else {
             "The figures cover only the launches that finished.".to_owned()
         };

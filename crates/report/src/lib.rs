@@ -2,6 +2,7 @@
 //!
 //! Everything but the page is written to a [`Screen`], which escapes users' text.
 
+mod callers;
 mod ending;
 mod escape;
 mod metrics;
@@ -104,7 +105,9 @@ impl<'a> Report<'a> {
     fn text_of(&self, summary: &Summary, line: &Line) -> &'a str {
         match line.position {
             Some(_) => text::source(self.profile, line.position),
-            None => self.first_instruction(summary, line).map_or("", |own| &own.text),
+            None => {
+                self.first_instruction(summary, line).map_or("", |instruction| &instruction.text)
+            }
         }
     }
 
@@ -159,9 +162,9 @@ fn findings(summaries: &[Summary]) -> Vec<(usize, usize)> {
     });
     lines.truncate(FINDINGS);
     let costly_selects = summaries.iter().enumerate().flat_map(|(kernel, summary)| {
-        let own = summary.lines.iter().enumerate();
-        let costly =
-            own.filter(|(_, line)| line.fate == Fate::Select && line.advice.is_worth_trying());
+        let of_kernel = summary.lines.iter().enumerate();
+        let costly = of_kernel
+            .filter(|(_, line)| line.fate == Fate::Select && line.advice.is_worth_trying());
         costly.map(move |(line, _)| (kernel, line))
     });
     lines.extend(costly_selects.take(FINDINGS));

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use analysis::{Conditional, WhatIf};
-use profile::Position;
+use profile::{Margin, Position};
 
 use crate::{Report, Screen};
 
@@ -23,7 +23,8 @@ impl Table {
             Table::Launches => {
                 "launch kernel grid block wave executed threads threads_on taken not_taken \
                  diverged branch_efficiency control_flow_efficiency estimated_cycles \
-                 executed_if_regrouped estimated_microseconds limit"
+                 executed_if_regrouped estimated_microseconds limit python_file python_line \
+                 nvtx_range share_simulated executed_margin control_flow_efficiency_margin"
             }
             Table::Instructions => {
                 "launch kernel offset instruction file line executed threads threads_on taken \
@@ -106,6 +107,16 @@ impl<W: Write> Rows<'_, '_, W> {
         self.cells([figures.executed_if_regrouped])?;
         self.cells([figures.time.map(|time| format!("{:.3}", time.microseconds))])?;
         self.cells([figures.time.map(|time| time.limit.name())])?;
+        let python = launch.caller.as_ref().and_then(|caller| caller.python.as_ref());
+        self.cells([python.map(|python| inert(&python.path, "./"))])?;
+        self.cells([python.map(|python| python.line)])?;
+        self.cells([launch.caller.as_ref().map(|it| inert(&it.nvtx_ranges.join("/"), "'"))])?;
+        self.cells([Some(launch.share_simulated())])?;
+        let margin = launch.estimate.map_or(Some(Margin::default()), |estimate| estimate.margin());
+        self.cells(
+            [margin.map(|it| it.executed), margin.map(|it| it.control_flow_efficiency)]
+                .map(rounded),
+        )?;
         self.end()
     }
 
@@ -164,8 +175,8 @@ impl<W: Write> Rows<'_, '_, W> {
 
     fn position(&mut self, position: Option<Position>) -> csv::Result<()> {
         let profile = self.report.profile;
-        self.cells([position.map(|own| inert(&profile.file_of(own).path, "./"))])?;
-        self.cells([position.map(|own| own.line)])
+        self.cells([position.map(|at| inert(&profile.file_of(at).path, "./"))])?;
+        self.cells([position.map(|at| at.line)])
     }
 
     fn cells<const N: usize>(&mut self, values: [Option<impl Display>; N]) -> csv::Result<()> {

@@ -73,7 +73,7 @@ pub fn place(profile: &Profile, position: Position) -> String {
 }
 
 pub fn source(profile: &Profile, position: Option<Position>) -> &str {
-    position.and_then(|own| profile.file_of(own).line(own.line)).unwrap_or_default().trim()
+    position.and_then(|at| profile.file_of(at).line(at.line)).unwrap_or_default().trim()
 }
 
 pub fn offset(instruction: &Instruction) -> String {
@@ -91,7 +91,7 @@ pub fn shortened(text: &str, most: usize) -> String {
 pub fn fate(summary: &Summary, line: &Line) -> String {
     let mut conditionals = line.conditionals.iter().map(|&index| &summary.conditionals[index]);
     match conditionals.next().and_then(|first| first.inside.as_ref()) {
-        Some(inside) if conditionals.all(|own| own.inside.is_some()) => {
+        Some(inside) if conditionals.all(|conditional| conditional.inside.is_some()) => {
             format!("{} in {}", line.fate.name(), inside.name())
         }
         _ => line.fate.name().to_owned(),
@@ -138,12 +138,24 @@ pub fn trips(&TripBin { least, most, .. }: &TripBin) -> String {
 impl Report<'_> {
     /// Where the counts come from, and how far to trust them.
     pub(crate) fn provenance(&self) -> String {
+        let shadings = self.profile.launches.iter().filter_map(|launch| launch.shading.as_deref());
+        let made_up =
+            shadings.flat_map(|shading| &shading.dependence.assumed).any(|input| input.made_up);
+        self.method() + if made_up { ", with inputs that were made up" } else { "" }
+    }
+
+    fn method(&self) -> String {
         let target = self.profile.kernels.first().map(|kernel| kernel.target);
         match (&self.profile.origin, target) {
             (Origin::Measured { device, profiler }, _) => {
                 format!("measured on {device} by {profiler}")
             }
-            (_, Some(Target::Spirv)) => "simulated as written, not as a driver compiles it".into(),
+            (_, Some(Target::Spirv)) => match self.profile.compilations.first() {
+                Some(compiled) => {
+                    format!("simulated for {}, with fates from {}", compiled.gpu, compiled.driver)
+                }
+                None => "simulated as written, not as a driver compiles it".into(),
+            },
             (_, Some(Target::Sass(CHECKED_ARCH))) => format!("simulated on sm_{CHECKED_ARCH}"),
             (_, Some(Target::Sass(arch))) => format!(
                 "simulated on sm_{arch} (only sm_{CHECKED_ARCH} counts were checked on hardware)"
@@ -152,16 +164,34 @@ impl Report<'_> {
         }
     }
 
+    /// Whether some of the kernel's warps are not in its counts.
+    pub(crate) fn is_partial(&self, summary: &Summary) -> bool {
+        summary.launches.iter().any(|&index| self.profile.launches[index].is_partial())
+    }
+
     /// How a kernel was launched: `3 launches, grid 4x1x1, block 256x1x1, 96 warps`.
     pub(crate) fn shape(&self, summary: &Summary) -> String {
         let first = &self.profile.launches[summary.launches[0]];
-        let some = if first.is_partial() { "some of " } else { "" };
+        let some = if self.is_partial(summary) { "some of " } else { "" };
         let warps = format!("{some}{}", counted(summary.warps, self.warp()));
         if let Some(pixels) = &first.pixels {
             let ([width, height], [across, down]) = (pixels.size, pixels.tile);
             let wave = first.wave;
+            let frames = match summary.launches.len() {
+                1 => String::new(),
+                count => format!("{count} frames of "),
+            };
             return format!(
-                "{width}x{height} pixels, {warps} of {wave} lanes in tiles of {across}x{down}"
+                "{frames}{width}x{height} pixels, {warps} of {wave} lanes in tiles of {across}x{down}"
+            );
+        }
+        if let Some(draw) = first.shading.as_ref().and_then(|shading| shading.draw) {
+            let [width, height] = draw.size;
+            let (triangles, fragments) =
+                (counted(draw.triangles, "triangle"), counted(draw.fragments, "fragment"));
+            return format!(
+                "{width}x{height} pixels, {triangles}, {fragments}, {warps} of {} lanes",
+                first.wave
             );
         }
         let (grid, block) = (first.grid, first.block);
@@ -170,7 +200,7 @@ impl Report<'_> {
         }
         let launches = summary.launches.iter().map(|&index| &self.profile.launches[index]);
         let count = counted(launches.len(), "launch");
-        if launches.clone().all(|own| (own.grid, own.block) == (grid, block)) {
+        if launches.clone().all(|launch| (launch.grid, launch.block) == (grid, block)) {
             format!("{count}, grid {grid}, block {block}, {warps}")
         } else {
             format!("{count} of different shapes, {warps}")
@@ -183,9 +213,9 @@ impl Report<'_> {
             summary.instructions.iter().filter_map(count).sum::<u64>()
         };
         let mut bars = vec![
-            ("taken", sum(|own| own.taken)),
-            ("not taken", sum(|own| own.not_taken)),
-            ("diverged", sum(|own| own.diverged)),
+            ("taken", sum(|counts| counts.taken)),
+            ("not taken", sum(|counts| counts.not_taken)),
+            ("diverged", sum(|counts| counts.diverged)),
         ];
         let unknown = summary.totals.flow.saturating_sub(bars.iter().map(|bar| bar.1).sum());
         bars.extend((unknown > 0).then_some(("unknown", unknown)));

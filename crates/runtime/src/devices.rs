@@ -1,42 +1,25 @@
 //! Choosing the one device, and its limits and preferences.
 
-use crate::error::{Error, Result, Status, require, require_or};
+use cuda_model::attributes::PRIORITIES;
+use cuda_model::contexts::check_ordinal;
+use cuda_model::error::{Error, Status, require, require_or};
+
+use crate::entry::Call;
 use crate::ffi::{List, Out, Text};
-use crate::state::{context, gpu, locked, uncaptured_context};
-use crate::streams::PRIORITIES;
 
 const FOUR_BYTE_BANKS: u32 = 1;
 const EIGHT_BYTE_BANKS: u32 = 2;
-
-const STACK_LIMIT: u32 = 0;
-const HEAP_LIMIT: u32 = 2;
-
-pub fn check_ordinal(ordinal: i32) -> Status {
-    require_or(ordinal == 0, Error::INVALID_DEVICE)
-}
 
 /// GPUs since Maxwell accept the choice, and keep their banks.
 pub fn check_bank_size(size: u32) -> Status {
     require(size <= EIGHT_BYTE_BANKS)
 }
 
-/// Of a `cudaLimit` that means nothing to the simulator: the value at first, and the greatest.
-fn inert_limit(limit: u32) -> Result<(u64, u64)> {
-    let persisting = gpu().attribute_named("MaxPersistingL2CacheSize").unwrap_or(0);
-    match limit {
-        1 => Ok((8_650_752, u64::MAX)),           // printf's buffer
-        4 => Ok((2048, u64::MAX)),                // pending device-side launches
-        5 => Ok((64, 128)),                       // L2 fetch granularity
-        6 => Ok((11_796_480, persisting as u64)), // persisting L2 size
-        _ => Err(Error::UNSUPPORTED_LIMIT),
-    }
-}
-
 export!(
     #[names(cuInit)]
-    fn initialize(flags: u32) -> Status {
+    fn initialize(call: Call, flags: u32) -> Status {
         require(flags == 0)?;
-        locked().map(drop)
+        call.lock().map(drop)
     }
 
     #[names(cudaGetDeviceCount, cuDeviceGetCount)]
@@ -93,51 +76,30 @@ export!(
     }
 
     #[names(cudaDeviceSetLimit, cudaThreadSetLimit, cuCtxSetLimit)]
-    fn set_limit(limit: u32, value: u64) -> Status {
-        let mut context = uncaptured_context()?;
-        let current = context.current()?;
-        context.device.enter_context(current.0);
-        match limit {
-            STACK_LIMIT => require(context.device.set_stack_bytes(value))?,
-            HEAP_LIMIT => require(context.device.set_heap_bytes(value))?,
-            _ => {
-                require(value <= inert_limit(limit)?.1)?;
-                context.current_settings()?.inert_limits.insert(limit, value);
-            }
-        }
-        Ok(())
+    fn set_limit(call: Call, limit: u32, value: u64) -> Status {
+        call.session()?.set_limit(limit, value)
     }
 
     #[names(cudaDeviceGetLimit, cudaThreadGetLimit, cuCtxGetLimit)]
-    fn get_limit(value: Out<u64>, limit: u32) -> Status {
-        let mut context = context()?;
-        let current = context.current()?;
-        context.device.enter_context(current.0);
-        value.set(match limit {
-            STACK_LIMIT => context.device.stack_bytes().into(),
-            HEAP_LIMIT => context.device.heap_bytes(),
-            _ => {
-                let (at_first, _) = inert_limit(limit)?;
-                *context.current_settings()?.inert_limits.get(&limit).unwrap_or(&at_first)
-            }
-        })
+    fn get_limit(call: Call, value: Out<u64>, limit: u32) -> Status {
+        value.set(call.session()?.limit(limit)?)
     }
 
     #[names(cudaDeviceSetCacheConfig, cudaThreadSetCacheConfig, cuCtxSetCacheConfig)]
-    fn set_cache_preference(preference: u32) -> Status {
+    fn set_cache_preference(call: Call, preference: u32) -> Status {
         require(preference <= 3)?;
-        uncaptured_context()?.current_settings()?.cache_preference = preference;
+        call.uncaptured_session()?.current_context()?.cache_preference = preference;
         Ok(())
     }
 
     #[names(cudaDeviceGetCacheConfig, cudaThreadGetCacheConfig, cuCtxGetCacheConfig)]
-    fn get_cache_preference(preference: Out<u32>) -> Status {
-        preference.set(context()?.current_settings()?.cache_preference)
+    fn get_cache_preference(call: Call, preference: Out<u32>) -> Status {
+        preference.set(call.session()?.current_context()?.cache_preference)
     }
 
     #[names(cudaDeviceSetSharedMemConfig, cuCtxSetSharedMemConfig)]
-    fn set_bank_size(size: u32) -> Status {
-        context()?.current()?;
+    fn set_bank_size(call: Call, size: u32) -> Status {
+        call.session()?.current()?;
         check_bank_size(size)
     }
 
@@ -160,7 +122,7 @@ export!(
         cudaSetDoubleForHost,
         cuCtxResetPersistingL2Cache
     )]
-    fn has_nothing_to_change() -> Status {
-        context()?.current().map(drop)
+    fn has_nothing_to_change(call: Call) -> Status {
+        call.session()?.current().map(drop)
     }
 );

@@ -2,28 +2,22 @@
 
 use std::fs;
 
-use crate::devices::check_ordinal;
-use crate::error::{Error, Status, require};
-use crate::ffi::{List, Out, Text};
-use crate::state::{Handle, uncaptured_context};
+use cuda_model::Handle;
+use cuda_model::contexts::check_ordinal;
+use cuda_model::error::{Error, Status, require};
 
-fn set_profiling(is_on: bool) -> Status {
-    let mut context = uncaptured_context()?;
-    context.current()?;
-    context.device.set_profiling(is_on);
-    Ok(())
-}
+use crate::entry::Call;
+use crate::ffi::{List, Out, Text};
 
 export!(
-    /// As in Nsight Compute, these hold for all threads and contexts of the process.
     #[names(cudaProfilerStart, cuProfilerStart)]
-    fn start_profiling() -> Status {
-        set_profiling(true)
+    fn start_profiling(call: Call) -> Status {
+        call.session()?.set_profiling(true)
     }
 
     #[names(cudaProfilerStop, cuProfilerStop)]
-    fn stop_profiling() -> Status {
-        set_profiling(false)
+    fn stop_profiling(call: Call) -> Status {
+        call.session()?.set_profiling(false)
     }
 
     /// The driver's log stays empty: lanescope's own messages go into the profile.

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use cuda_model::error::{Error, Status};
 use device::Obstacle;
 use profile::Severity;
 
-use crate::error::{Error, Status};
+use crate::entry::Call;
 use crate::ffi::{Out, Text, host};
-use crate::state::notify;
+use crate::registry::is_cuda_12;
 
 const PER_THREAD_FLAG: u64 = 2;
 const NOT_FOUND: u32 = 1;
@@ -42,9 +43,9 @@ const INTRODUCED: [(&str, i32); 24] = [
     ("cuStreamUpdateCaptureDependencies_v2", 12030),
 ];
 
-/// These ask for the private tables too, and carry on without them.
-const TOLERANT_CALLERS: [&str; 5] =
-    ["libnvrtc", "libnvJitLink", "libnvvm", "cuda/bindings/", "cuda/core/"];
+/// These ask for the private tables too, and carry on without them. NVML is `libnvidia-ml`.
+const TOLERANT_CALLERS: [&str; 6] =
+    ["libnvidia-", "libnvrtc", "libnvJitLink", "libnvvm", "cuda/bindings/", "cuda/core/"];
 
 fn address_of(name: &str, version: i32, flags: u64) -> Option<u64> {
     let stream = if flags == PER_THREAD_FLAG { "_ptsz" } else { "" };
@@ -54,12 +55,16 @@ fn address_of(name: &str, version: i32, flags: u64) -> Option<u64> {
         .find_map(|symbol| host::exported_symbol(&format!("{symbol}{stream}")))
 }
 
-/// Why a run is about to fail, given the file that asked for the private tables.
+/// What it means to the run, given the file that asked for the private tables.
 fn obstacle(caller: &Path) -> Option<(Severity, String)> {
-    let (path, file) = (caller.to_string_lossy(), caller.file_name()?.to_string_lossy());
+    let path = caller.to_string_lossy();
+    if path.contains("libcupti") {
+        let message = "a profiler that uses CUPTI, such as torch.profiler, sees no kernels here \
+                       and may crash; turn it off";
+        return Some((Severity::Warning, message.into()));
+    }
     let is_tolerant = TOLERANT_CALLERS.iter().any(|part| path.contains(part));
-    let obstacle = Obstacle::closed_library(&file).unwrap_or(Obstacle::StaticRuntime(&file));
-    (!is_tolerant).then(|| (Severity::Fault, obstacle.to_string()))
+    (!is_tolerant).then(|| (Severity::Fault, Obstacle::of_file(&path).to_string()))
 }
 
 export!(
@@ -72,7 +77,7 @@ export!(
 
     #[names(cudaGetDriverEntryPoint)]
     fn find_newest(name: Text, function: Out<u64>, flags: u64, status: Out<u32>) -> Status {
-        let version = if crate::registration::is_cuda_12() { 12000 } else { NEWEST };
+        let version = if is_cuda_12() { 12000 } else { NEWEST };
         find(name, function, version, flags, status)
     }
 
@@ -83,9 +88,9 @@ export!(
 
     /// The tables are NVIDIA's private interface, which lanescope does not imitate.
     #[names(cuGetExportTable, cudaGetExportTable)]
-    fn get_private_table() -> Status {
+    fn get_private_table(call: Call) -> Status {
         if let Some((severity, message)) = host::calling_file().as_deref().and_then(obstacle) {
-            notify(severity, message);
+            call.notify(severity, message);
         }
         Err(Error::NOT_SUPPORTED)
     }

@@ -1,13 +1,13 @@
 //! The options for compiling PTX that a program gives in its calls and its environment.
 
-use std::env;
 use std::time::{Duration, Instant};
 
+use cuda_model::Session;
+use cuda_model::error::{Error, Result, require};
 use toolchain::{JitOptions, Preference};
 
-use crate::error::{Error, Result, require};
 use crate::ffi::{List, Out};
-use crate::state::{Context, gpu};
+use crate::process::gpu;
 
 // `CUjit_option`, whose numbers `cudaJitOption` shares.
 const MAX_REGISTERS: u32 = 0;
@@ -43,17 +43,6 @@ const SPLIT_COMPILE: u32 = 34;
 const TARGET_NUMBER: u32 = 0xffff;
 const MOST_REGISTERS: u32 = 255;
 
-pub fn from_environment() -> JitOptions {
-    let is_set =
-        |names: [&str; 2]| names.into_iter().find_map(env::var_os).is_some_and(|it| it == "1");
-    let only_ptx = is_set(["CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"]);
-    JitOptions {
-        preference: if only_ptx { Preference::OnlyPtx } else { Preference::MachineCode },
-        forbids_compiling: is_set(["CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"]),
-        ..JitOptions::default()
-    }
-}
-
 /// The options of one call, each with the place of its value in the program's array.
 #[derive(Default)]
 pub struct OptionList(Vec<(u32, Out<u64>)>);
@@ -70,7 +59,7 @@ impl OptionList {
     }
 
     /// Adds these options to `jit`.
-    pub fn apply(&self, mut jit: JitOptions, context: &mut Context) -> Result<JitOptions> {
+    pub fn apply(&self, mut jit: JitOptions, session: &Session) -> Result<JitOptions> {
         let mut registers = None;
         let mut limit_registers = |most: u32| registers = Some(most.min(registers.unwrap_or(most)));
         for &(option, place) in self.0.iter().filter(|(option, _)| *option != TARGET_FROM_CONTEXT) {
@@ -101,11 +90,11 @@ impl OptionList {
                 | (GLOBAL_SYMBOL_NAMES | GLOBAL_SYMBOL_ADDRESSES | SPLIT_COMPILE, _)
                 | (FIRST_FOR_LTO..=LAST_FOR_LTO | FALLBACK_STRATEGY, _)
                 | (..=SPLIT_COMPILE, 0) => {}
-                (FAST_COMPILE, _) => return Err(context.refuse("CU_JIT_FAST_COMPILE")),
+                (FAST_COMPILE, _) => return Err(session.refuse("CU_JIT_FAST_COMPILE")),
                 (GLOBAL_SYMBOL_COUNT, _) => {
-                    return Err(context.refuse("CU_JIT_GLOBAL_SYMBOL_NAMES"));
+                    return Err(session.refuse("CU_JIT_GLOBAL_SYMBOL_NAMES"));
                 }
-                _ => return Err(context.refuse(&format!("the CUjit_option {option}"))),
+                _ => return Err(session.refuse(&format!("the CUjit_option {option}"))),
             }
         }
         jit.ptxas_flags.extend(registers.map(|most| format!("--maxrregcount={most}")));

@@ -1,23 +1,25 @@
-//! The CUDA runtime and driver API over the simulated device. Knows nothing of reports.
+//! The C interface of the CUDA runtime and driver API. It converts arguments and errors, and leaves
+//! the rest to `cuda_model`. Knows nothing of reports.
 //!
 //! The two APIs share their handles and error numbers, so one function serves every call that has
-//! the same arguments, and `#[names(...)]` lists them. All work is done before its call returns,
-//! which is one of the orders that streams allow.
+//! the same arguments, and `#[names(...)]` lists them.
 
 #![allow(clippy::too_many_arguments, reason = "the signatures are CUDA's")]
 
 #[macro_use]
-mod ffi;
+mod entry;
 
 mod arrays;
-mod attributes;
+mod caller;
 mod capture;
 mod contexts;
+mod cublas;
 mod devices;
 mod diagnostics;
 mod entry_points;
 mod error;
 mod events;
+mod ffi;
 mod functions;
 mod graphs;
 mod jit;
@@ -26,10 +28,12 @@ mod libraries;
 mod linker;
 mod memory;
 mod modules;
+mod nvtx;
+mod process;
 mod properties;
 mod refusals;
 mod registration;
-mod state;
+mod registry;
 mod streams;
+mod tensor_maps;
 mod textures;
-mod work;

@@ -1,13 +1,12 @@
 //! What the device says about itself.
 
-use std::sync::LazyLock;
+use cuda_model::contexts::check_ordinal;
+use cuda_model::error::{Error, Status};
 
-use crate::devices::check_ordinal;
-use crate::error::{Error, Status};
-use crate::ffi::entry::Call;
-use crate::ffi::{List, Out, host};
-use crate::registration::is_cuda_12;
-use crate::state::gpu;
+use crate::entry::Call;
+use crate::ffi::{List, Out};
+use crate::process::{gpu, memory_bytes};
+use crate::registry::is_cuda_12;
 
 const UUID: [u8; 16] = *b"lanescope-device";
 const PCI_BUS_ID: &str = "0000:00:00.0";
@@ -54,13 +53,6 @@ const OLD_PROPERTIES: &str = "\
     MaxSharedMemoryPerBlock TotalConstantMemory WarpSize MaxPitch MaxRegistersPerBlock ClockRate \
     TextureAlignment";
 
-/// Device memory is the host's, so there is no more of it than that.
-pub fn memory_bytes() -> u64 {
-    static BYTES: LazyLock<u64> =
-        LazyLock::new(|| (gpu().memory_mib << 20).min(host::physical_memory_bytes()));
-    *BYTES
-}
-
 fn properties(cuda_12: bool) -> Vec<u8> {
     let mut bytes = gpu().name.as_bytes().to_vec();
     bytes.resize(256, 0);
@@ -87,10 +79,10 @@ fn properties(cuda_12: bool) -> Vec<u8> {
 export!(
     /// CUDA 12's headers call the second name.
     #[names(cudaGetDeviceProperties, cudaGetDeviceProperties_v2)]
-    unsafe fn get_properties(result: List<u8>, device: i32) -> Status {
+    unsafe fn get_properties(call: Call, result: List<u8>, device: i32) -> Status {
         check_ordinal(device)?;
         // SAFETY: the values are as many as the call's structure holds.
-        unsafe { result.fill(properties(Call::current().name().ends_with("_v2"))) }
+        unsafe { result.fill(properties(call.name().ends_with("_v2"))) }
     }
 
     /// An attribute that was not recorded stands for a feature that this device lacks.

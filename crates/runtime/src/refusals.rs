@@ -1,36 +1,35 @@
 //! Every other function of the API. A missing symbol would stop the loader before the program
 //! starts, so each exists, and fails the run by name when it is called.
 
+use cuda_model::error::{Error, Status};
 use profile::Severity;
 
-use crate::error::{Error, Status};
+use crate::entry::Call;
 use crate::ffi::Text;
-use crate::ffi::entry::Call;
-use crate::state::notify;
 
-fn refuse() -> Status {
-    refuse_call(Call::current().name())
+pub fn refuse(call: Call) -> Status {
+    refuse_named(call, call.name())
 }
 
-fn refuse_call(call: &str) -> Status {
+pub fn refuse_named(call: Call, name: &str) -> Status {
     let message = format!(
-        "the program calls {call}, which lanescope does not support\n  \
+        "the program calls {name}, which lanescope does not support\n  \
          With a GPU, `lanescope run --device gpu` profiles it."
     );
-    notify(Severity::Fault, message);
+    call.notify(Severity::Fault, message);
     Err(Error::NOT_SUPPORTED)
 }
 
 export!(
     /// For the stubs that `lanescope run` makes of functions that are newer than these lists.
     #[names(__cudaRefuseNewerFunction)]
-    fn refuse_newer(name: Text) -> Status {
-        refuse_call(name.get()?)
+    fn refuse_newer(call: Call, name: Text) -> Status {
+        refuse_named(call, name.get()?)
     }
 );
 
 macro_rules! refuse {
-    ($($name:ident)*) => { $(export!(@name $name refuse ());)* };
+    ($($name:ident)*) => { $(export!(@name $name refuse (call: Call));)* };
 }
 
 // The runtime API of CUDA 12.0 to 13.5.
@@ -63,7 +62,6 @@ refuse! {
     cudaLaunchCooperativeKernelMultiDevice cudaLibraryGetUnifiedFunction cudaMemGetLocationInfo
     cudaMemPoolExportPointer cudaMemPoolExportToShareableHandle cudaMemPoolImportFromShareableHandle
     cudaMemPoolImportPointer cudaMemcpy3DBatchAsync cudaMemcpy3DWithAttributesAsync
-    cudaOccupancyMaxActiveClusters cudaOccupancyMaxPotentialClusterSize
     cudaSignalExternalSemaphoresAsync cudaSignalExternalSemaphoresAsync_v2
     cudaStreamBeginRecaptureToGraph cudaStreamGetDevResource cudaSubgridCreate
     cudaSubgridWorkerGridCreate cudaSubgridWorksetCreate cudaVDPAUGetDevice cudaVDPAUSetVDPAUDevice
@@ -123,16 +121,13 @@ refuse! {
     cuMemsetD16 cuMemsetD2D16 cuMemsetD2D32 cuMemsetD2D8 cuMemsetD32 cuMemsetD8 cuModuleGetGlobal
     cuModuleGetSurfRef cuModuleGetTexRef cuMulticastAddDevice cuMulticastBindAddr
     cuMulticastBindAddr_v2 cuMulticastBindMem cuMulticastBindMem_v2 cuMulticastCreate
-    cuMulticastGetGranularity cuMulticastUnbind cuOccupancyMaxActiveClusters
-    cuOccupancyMaxPotentialClusterSize cuParamSetSize cuParamSetTexRef cuParamSetf cuParamSeti
-    cuParamSetv cuSignalExternalSemaphoresAsync cuStreamBatchMemOp cuStreamBatchMemOp_v2
-    cuStreamBeginCaptureToCig cuStreamBeginRecaptureToGraph cuStreamEndCaptureToCig
-    cuStreamGetDevResource cuStreamGetGreenCtx cuStreamWaitValue32 cuStreamWaitValue32_v2
-    cuStreamWaitValue64 cuStreamWaitValue64_v2 cuStreamWriteValue32 cuStreamWriteValue32_v2
-    cuStreamWriteValue64 cuStreamWriteValue64_v2 cuSurfRefGetArray cuSurfRefSetArray
-    cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled
-    cuTensorMapReplaceAddress cuTensorMapSetAllocationClass cuTexRefCreate cuTexRefDestroy
-    cuTexRefGetAddress cuTexRefGetAddressMode cuTexRefGetAddress_v2 cuTexRefGetArray
+    cuMulticastGetGranularity cuMulticastUnbind
+    cuParamSetSize cuParamSetTexRef cuParamSetf cuParamSeti
+    cuParamSetv cuSignalExternalSemaphoresAsync cuStreamBeginCaptureToCig
+    cuStreamBeginRecaptureToGraph cuStreamEndCaptureToCig cuStreamGetDevResource cuStreamGetGreenCtx
+    cuSurfRefGetArray cuSurfRefSetArray cuTensorMapEncodeIm2colWide
+    cuTensorMapSetAllocationClass cuTexRefCreate
+    cuTexRefDestroy cuTexRefGetAddress cuTexRefGetAddressMode cuTexRefGetAddress_v2 cuTexRefGetArray
     cuTexRefGetBorderColor cuTexRefGetFilterMode cuTexRefGetFlags cuTexRefGetFormat
     cuTexRefGetMaxAnisotropy cuTexRefGetMipmapFilterMode cuTexRefGetMipmapLevelBias
     cuTexRefGetMipmapLevelClamp cuTexRefGetMipmappedArray cuTexRefSetAddress cuTexRefSetAddress2D

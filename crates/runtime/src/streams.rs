@@ -1,169 +1,164 @@
-//! Streams, which are always idle, and the host functions that are put in them.
+//! Streams, and the host functions and operations on words that are put in them.
 
-use std::ops::RangeInclusive;
+use cuda_model::Handle;
+use cuda_model::attributes::{self, Value};
+use cuda_model::error::{Error, Result, Status, require, require_or};
+use cuda_model::memory::{Comparison, Word, WordOperation};
+use cuda_model::work::{HostCall, Work};
 
-use crate::attributes::{self, Attributes, PRIORITY, Value};
-use crate::capture::{self, Position};
-use crate::error::{Error, Result, Status, require};
-use crate::ffi::entry::Call;
-use crate::ffi::{In, Out};
-use crate::state::{Context, Handle, Objects, context, faulty_context, synchronized_context};
-use crate::work::{HostCall, Work, submit};
+use crate::entry::Call;
+use crate::ffi::{In, List, Out};
 
-/// From the greatest to the least.
-pub const PRIORITIES: RangeInclusive<i32> = -5..=0;
+// `CUstreamBatchMemOpType`
+const WAIT_32: u32 = 1;
+const WRITE_32: u32 = 2;
+const FLUSH_REMOTE_WRITES: u32 = 3;
+const WAIT_64: u32 = 4;
+const WRITE_64: u32 = 5;
+const BARRIER: u32 = 6;
 
-const LEGACY: Handle = Handle(1);
-const PER_THREAD: Handle = Handle(2);
-const NON_BLOCKING: u32 = 1;
+const WAIT_AND_FLUSH: u32 = 1 << 30;
+const WRITE_WITHOUT_BARRIER: u32 = 1;
+const MOST_OPERATIONS: u32 = 256;
 
-#[derive(Default)]
-pub struct Stream {
-    pub context: Handle,
-    pub is_legacy: bool,
+/// `CUstreamBatchMemOpParams`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct BatchOperation {
+    kind: u32,
+    address: u64,
+    value: u64,
     flags: u32,
-    pub attributes: Attributes,
-    pub capture: Option<Position>,
+    unused: [u64; 2],
 }
 
-impl Stream {
-    /// Whether it takes turns with the legacy stream.
-    pub fn is_blocking(&self) -> bool {
-        self.flags & NON_BLOCKING == 0
-    }
-}
-
-impl Context {
-    /// The key in the table of streams. The current context's default streams are made on demand.
-    pub fn resolve_stream(&mut self, handle: Handle) -> Result<Handle> {
-        let user = match handle {
-            Handle::NULL if !Call::current().is_per_thread() => LEGACY,
-            Handle::NULL | PER_THREAD => Handle::of_this_thread(),
-            LEGACY => LEGACY,
-            _ => return self.objects.streams.get(handle).map(|_| handle),
-        };
-        let context = self.current()?;
-        let Objects { contexts, streams, .. } = &mut self.objects;
-        let create =
-            || streams.add(Stream { context, is_legacy: user == LEGACY, ..Stream::default() });
-        Ok(*contexts.settings(context)?.default_streams.entry(user).or_insert_with(create))
-    }
-
-    pub fn stream(&mut self, handle: Handle) -> Result<&mut Stream> {
-        let key = self.resolve_stream(handle)?;
-        self.objects.streams.get_mut(key)
-    }
-}
-
-impl Objects {
-    fn destroy_stream(&mut self, stream: Handle) -> Status {
-        self.abandon_capture_from(stream);
-        self.streams.remove(stream).map(drop)
-    }
-
-    pub fn destroy_streams_of(&mut self, context: Handle) {
-        let owned = self.streams.0.iter().filter(|(_, stream)| stream.context == context);
-        for stream in owned.map(|(&handle, _)| handle).collect::<Vec<_>>() {
-            self.destroy_stream(stream).unwrap_or_default();
+/// `None` for a barrier, which every operation is here. The device cannot flush remote writes.
+fn word_operation(
+    kind: u32,
+    address: u64,
+    value: u64,
+    flags: u32,
+) -> Result<Option<WordOperation>> {
+    use Comparison::{And, AtLeast, Equal, Nor};
+    let word = Word { address, bytes: if kind < WAIT_64 { 4 } else { 8 } };
+    match kind {
+        WAIT_32 | WAIT_64 => {
+            require_or(flags & WAIT_AND_FLUSH == 0, Error::NOT_SUPPORTED)?;
+            let comparison =
+                *[AtLeast, Equal, And, Nor].get(flags as usize).ok_or(Error::INVALID_VALUE)?;
+            Ok(Some(WordOperation::Wait(word, comparison, value)))
         }
+        WRITE_32 | WRITE_64 if flags <= WRITE_WITHOUT_BARRIER => {
+            Ok(Some(WordOperation::Write(word, value)))
+        }
+        FLUSH_REMOTE_WRITES => Err(Error::NOT_SUPPORTED),
+        BARRIER => Ok(None),
+        _ => Err(Error::INVALID_VALUE),
     }
+}
+
+fn operate(call: Call, stream: Handle, operation: Option<WordOperation>) -> Status {
+    call.session()?.operate_on_words(stream, Vec::from_iter(operation))
 }
 
 export!(
     #[names(cudaStreamCreate)]
-    fn create(stream: Out<Handle>) -> Status {
-        create_with_priority(stream, 0, 0)
+    fn create(call: Call, stream: Out<Handle>) -> Status {
+        create_with_priority(call, stream, 0, 0)
     }
 
     #[names(cudaStreamCreateWithFlags, cuStreamCreate)]
-    fn create_with_flags(stream: Out<Handle>, flags: u32) -> Status {
-        create_with_priority(stream, flags, 0)
+    fn create_with_flags(call: Call, stream: Out<Handle>, flags: u32) -> Status {
+        create_with_priority(call, stream, flags, 0)
     }
 
     #[names(cudaStreamCreateWithPriority, cuStreamCreateWithPriority)]
-    fn create_with_priority(stream: Out<Handle>, flags: u32, priority: i32) -> Status {
-        require(flags <= NON_BLOCKING)?;
-        let mut context = context()?;
-        let mut new = Stream { context: context.current()?, flags, ..Stream::default() };
-        new.attributes.set(PRIORITY, attributes::value_of(priority as u32))?;
-        stream.set(context.objects.streams.add(new))
+    fn create_with_priority(call: Call, stream: Out<Handle>, flags: u32, priority: i32) -> Status {
+        stream.set(call.session()?.create_stream(flags, priority)?)
     }
 
     #[names(cudaStreamDestroy, cuStreamDestroy, cuStreamDestroy_v2)]
-    fn destroy(stream: Handle) -> Status {
-        context()?.objects.destroy_stream(stream)
+    fn destroy(call: Call, stream: Handle) -> Status {
+        call.session()?.destroy_stream(stream)
     }
 
-    #[names(cudaStreamSynchronize, cudaStreamQuery, cuStreamSynchronize, cuStreamQuery)]
-    fn synchronize(stream: Handle) -> Status {
-        let mut context = synchronized_context()?;
-        context.uncaptured_stream(stream)?;
-        capture::check_uncaptured(&mut context.objects)
+    #[names(cudaStreamSynchronize, cuStreamSynchronize)]
+    fn synchronize(call: Call, stream: Handle) -> Status {
+        call.session_despite_fault()?.synchronize_stream(stream)
+    }
+
+    #[names(cudaStreamQuery, cuStreamQuery)]
+    fn query(call: Call, stream: Handle) -> Status {
+        call.session_despite_fault()?.query_stream(stream)
     }
 
     #[names(cudaStreamGetFlags, cuStreamGetFlags)]
-    fn get_flags(stream: Handle, flags: Out<u32>) -> Status {
-        flags.set(context()?.uncaptured_stream(stream)?.flags)
+    fn get_flags(call: Call, stream: Handle, flags: Out<u32>) -> Status {
+        flags.set(call.session()?.uncaptured_stream(stream)?.flags())
     }
 
     #[names(cudaStreamGetPriority, cuStreamGetPriority)]
-    fn get_priority(stream: Handle, priority: Out<i32>) -> Status {
-        priority.set(context()?.stream(stream)?.attributes.priority())
+    fn get_priority(call: Call, stream: Handle, priority: Out<i32>) -> Status {
+        priority.set(call.session()?.stream(stream)?.attributes.priority())
     }
 
     #[names(cudaStreamGetId, cuStreamGetId)]
-    fn get_id(stream: Handle, id: Out<Handle>) -> Status {
-        let mut context = context()?;
-        context.uncaptured_stream(stream)?;
-        id.set(context.resolve_stream(stream)?)
+    fn get_id(call: Call, stream: Handle, id: Out<Handle>) -> Status {
+        id.set(call.session()?.uncaptured_stream(stream)?.handle())
     }
 
     #[names(cudaStreamGetAttribute, cuStreamGetAttribute)]
-    fn get_attribute(stream: Handle, id: u32, value: Out<Value>) -> Status {
+    fn get_attribute(call: Call, stream: Handle, id: u32, value: Out<Value>) -> Status {
         require(attributes::OF_STREAMS.contains(&id))?;
-        value.set(context()?.stream(stream)?.attributes.get(id))
+        value.set(call.session()?.stream(stream)?.attributes.get(id))
     }
 
     #[names(cudaStreamSetAttribute, cuStreamSetAttribute)]
-    fn set_attribute(stream: Handle, id: u32, value: In<Value>) -> Status {
+    fn set_attribute(call: Call, stream: Handle, id: u32, value: In<Value>) -> Status {
         require(attributes::OF_STREAMS.contains(&id))?;
-        context()?.stream(stream)?.attributes.set(id, value.get()?)
+        call.session()?.set_stream_attribute(stream, id, value.get()?)
     }
 
     #[names(cudaStreamCopyAttributes, cuStreamCopyAttributes)]
-    fn copy_attributes(target: Handle, source: Handle) -> Status {
-        let mut context = context()?;
-        context.stream(target)?.attributes = context.stream(source)?.attributes.clone();
+    fn copy_attributes(call: Call, target: Handle, source: Handle) -> Status {
+        let mut session = call.session()?;
+        session.stream(target)?.attributes = session.stream(source)?.attributes.clone();
         Ok(())
     }
 
     #[names(cudaStreamGetDevice, cuStreamGetDevice)]
-    fn get_device(stream: Handle, device: Out<i32>) -> Status {
-        context()?.stream(stream)?;
+    fn get_device(call: Call, stream: Handle, device: Out<i32>) -> Status {
+        call.session()?.stream(stream)?;
         device.set(0)
     }
 
     #[names(cuStreamGetCtx)]
-    fn get_context(stream: Handle, handle: Out<Handle>) -> Status {
-        handle.set(context()?.stream(stream)?.context)
+    fn get_context(call: Call, stream: Handle, handle: Out<Handle>) -> Status {
+        handle.set(call.session()?.stream(stream)?.context())
     }
 
     #[names(cuStreamGetCtx_v2)]
-    fn get_contexts(stream: Handle, handle: Out<Handle>, green: Out<Handle>) -> Status {
+    fn get_contexts(call: Call, stream: Handle, handle: Out<Handle>, green: Out<Handle>) -> Status {
         green.set_if_wanted(Handle::NULL);
-        get_context(stream, handle)
+        get_context(call, stream, handle)
     }
 
-    /// The newer form also says how to wait for earlier work, which is always done here.
+    /// The newer form also says whether to spin or sleep while earlier work runs.
     #[names(cudaLaunchHostFunc, cudaLaunchHostFunc_v2, cuLaunchHostFunc, cuLaunchHostFunc_v2)]
-    fn call_host(stream: Handle, function: Option<extern "C" fn(u64)>, data: u64) -> Status {
+    fn call_host(
+        call: Call,
+        stream: Handle,
+        function: Option<extern "C" fn(u64)>,
+        data: u64,
+    ) -> Status {
         require(function.is_some())?;
-        submit(context()?, stream, Work::Host(HostCall { function, data }))
+        call.session()?.submit(stream, Work::Host(HostCall { function, data }))
     }
 
     /// Unlike a host function, a callback runs after a fault too, and is told of it.
     #[names(cudaStreamAddCallback, cuStreamAddCallback)]
     fn add_callback(
+        call: Call,
         stream: Handle,
         callback: Option<extern "C" fn(Handle, u32, u64)>,
         data: u64,
@@ -171,12 +166,44 @@ export!(
     ) -> Status {
         require(flags == 0)?;
         let callback = callback.ok_or(Error::INVALID_VALUE)?;
-        let mut context = faulty_context()?;
-        context.uncaptured_stream(stream)?;
-        context.print_output();
-        let status = context.objects.fault.map_or(0, Error::code);
-        drop(context);
-        callback(stream, status, data);
-        Ok(())
+        let tell =
+            move |status: Status| callback(stream, status.err().map_or(0, Error::code), data);
+        call.session_despite_fault()?.add_callback(stream, tell)
+    }
+
+    #[names(cuStreamWaitValue32, cuStreamWaitValue32_v2)]
+    fn wait_32(call: Call, stream: Handle, address: u64, value: u32, flags: u32) -> Status {
+        operate(call, stream, word_operation(WAIT_32, address, value.into(), flags)?)
+    }
+
+    #[names(cuStreamWaitValue64, cuStreamWaitValue64_v2)]
+    fn wait_64(call: Call, stream: Handle, address: u64, value: u64, flags: u32) -> Status {
+        operate(call, stream, word_operation(WAIT_64, address, value, flags)?)
+    }
+
+    #[names(cuStreamWriteValue32, cuStreamWriteValue32_v2)]
+    fn write_32(call: Call, stream: Handle, address: u64, value: u32, flags: u32) -> Status {
+        operate(call, stream, word_operation(WRITE_32, address, value.into(), flags)?)
+    }
+
+    #[names(cuStreamWriteValue64, cuStreamWriteValue64_v2)]
+    fn write_64(call: Call, stream: Handle, address: u64, value: u64, flags: u32) -> Status {
+        operate(call, stream, word_operation(WRITE_64, address, value, flags)?)
+    }
+
+    #[names(cuStreamBatchMemOp, cuStreamBatchMemOp_v2)]
+    unsafe fn operate_in_batch(
+        call: Call,
+        stream: Handle,
+        count: u32,
+        batch: List<BatchOperation>,
+        flags: u32,
+    ) -> Status {
+        require(flags == 0 && count <= MOST_OPERATIONS)?;
+        // SAFETY: the count is the list's.
+        let batch = unsafe { batch.to_vec(count as usize) }?.into_iter();
+        let operations = batch
+            .filter_map(|it| word_operation(it.kind, it.address, it.value, it.flags).transpose());
+        call.session()?.operate_on_words(stream, operations.collect::<Result<_>>()?)
     }
 );

@@ -46,11 +46,22 @@ impl Instruction {
         self.registers_in(self.destinations().len()..self.operands.len())
     }
 
+    /// Those of [`Instruction::read_registers`] that are within brackets.
+    pub fn address_registers(&self) -> Vec<Register> {
+        let is_address = |&position: &usize| match &self.operands[position] {
+            Operand::Value(source) => matches!(source.value, Value::Constant(_)),
+            operand => matches!(operand, Operand::Address(_)),
+        };
+        self.registers_in((0..self.operands.len()).filter(is_address))
+    }
+
     fn predicates_in(&self, operands: &[Operand]) -> Vec<Predicate> {
         let mut predicates = Vec::new();
         for operand in operands {
             match operand {
-                Operand::Predicate(own) if !own.is_constant() => predicates.push(*own),
+                Operand::Predicate(predicate) if !predicate.is_constant() => {
+                    predicates.push(*predicate)
+                }
                 // `P2R` and `R2P` name the whole file, and pick from it with their last operand.
                 Operand::Word(word) if word == "PR" || word == "UPR" => {
                     let mask = self.operands.last().and_then(Operand::integer).unwrap_or(0x7f);
@@ -68,7 +79,7 @@ impl Instruction {
         predicates
     }
 
-    fn registers_in(&self, positions: std::ops::Range<usize>) -> Vec<Register> {
+    fn registers_in(&self, positions: impl Iterator<Item = usize>) -> Vec<Register> {
         let mut registers = Vec::new();
         let mut add = |first: Register, width: u8| {
             if first != Register::Zero {
@@ -87,6 +98,7 @@ impl Instruction {
                     add(address.base, 1 + u8::from(address.wide.unwrap_or(wide)));
                     add(address.uniform, 1 + u8::from(wide));
                 }
+                Operand::MatrixDescriptors { first, .. } => add(*first, 4),
                 _ => {}
             }
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Class, Opcode, Operand, Predicate};
+use crate::{Opcode, Operand, Predicate};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Instruction {
@@ -28,7 +28,7 @@ pub struct SourceLine {
 
 impl Instruction {
     pub fn has_modifier(&self, modifier: &str) -> bool {
-        self.modifiers.iter().any(|own| own == modifier)
+        self.modifiers.iter().any(|written| written == modifier)
     }
 
     /// The opcode and its modifiers as written: `IMAD.WIDE.U32`.
@@ -36,20 +36,12 @@ impl Instruction {
         self.text.split(' ').find(|word| !word.starts_with('@')).unwrap_or_default()
     }
 
-    /// Whether the program's meaning depends, through it, on which threads share a warp or a block.
-    /// `file` is that of its innermost line. It tells what the programmer asked for from what the
-    /// compiler adds to rejoin lanes and to merge their atomics.
-    pub fn involves_other_threads(&self, file: Option<&str>) -> bool {
-        use Opcode::{ATOMS, BAR, LDGSTS, LDS, LDSM, STS, STSM, SYNCS, VOTEU, WARPSYNC};
-        let is_in = |header| file.map(|own| own.contains(header));
-        match (self.opcode, self.opcode.class()) {
-            (ATOMS | BAR | LDGSTS | LDS | LDSM | STS | STSM | SYNCS, _) | (_, Class::Tensor) => {
-                true
-            }
-            (WARPSYNC, _) => is_in("intrinsics") != Some(false),
-            (VOTEU, _) | (_, Class::Warp) => is_in("atomic_functions") != Some(true),
-            _ => false,
-        }
+    /// The rows, columns and depth of a modifier such as `64x128x16`.
+    pub fn matrix_shape(&self) -> Option<[u32; 3]> {
+        self.modifiers.iter().find_map(|modifier| {
+            let sizes: Option<Vec<_>> = modifier.split('x').map(|size| size.parse().ok()).collect();
+            sizes?.try_into().ok()
+        })
     }
 
     /// The place in its section that it jumps to or names.

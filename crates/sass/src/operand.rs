@@ -6,6 +6,11 @@ pub enum Operand {
     Value(Source),
     Predicate(Predicate),
     Address(Address),
+    /// `gdesc[UR4].tnspB`: the descriptors of A and of B for `wgmma`, in four uniform registers.
+    MatrixDescriptors {
+        first: Register,
+        options: Vec<String>,
+    },
     /// A convergence barrier, `B0` to `B15`.
     Barrier(u8),
     /// A place in this section, in bytes from its start.

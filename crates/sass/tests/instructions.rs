@@ -83,7 +83,7 @@ fn dataflow() {
             Register::Uniform(index) => format!("UR{index}"),
             Register::Zero => "RZ".into(),
         });
-        let predicates = predicates.into_iter().map(|own| format!("P{}", own.index));
+        let predicates = predicates.into_iter().map(|predicate| format!("P{}", predicate.index));
         registers.chain(predicates).collect::<Vec<_>>().join(" ")
     };
     for (text, written, read) in [
@@ -101,8 +101,12 @@ fn dataflow() {
         ("STG.E.64 desc[UR4][R2.64], R4", "", "R2 R3 R4 R5"),
         ("LDS.128 R4, [R0]", "R4 R5 R6 R7", "R0"),
     ] {
-        let own = parse(text);
-        assert_eq!(show(own.written_registers(), own.written_predicates()), written, "{text}");
-        assert_eq!(show(own.read_registers(), own.read_predicates()), read, "{text}");
+        let parsed = parse(text);
+        assert_eq!(
+            show(parsed.written_registers(), parsed.written_predicates()),
+            written,
+            "{text}"
+        );
+        assert_eq!(show(parsed.read_registers(), parsed.read_predicates()), read, "{text}");
     }
 }

@@ -56,11 +56,12 @@ fn error(text: &str) -> String {
 #[test]
 fn nvdisasm_labels_become_offsets() {
     let section = &parse(NVDISASM).sections[0];
-    let texts: Vec<&str> = section.instructions.iter().map(|own| &*own.text).collect();
+    let texts: Vec<&str> = section.instructions.iter().map(|code| &*code.text).collect();
     assert_eq!(texts[..2], ["MOV R20, 32@lo((scale + 0x20))", "@P0 CALL.REL.NOINC 0x30"]);
     assert_eq!(section.instructions[3].target(), Some(0));
     assert_eq!(section.labels, [0, 0x20, 0x30]);
-    let functions: Vec<_> = section.functions.iter().map(|own| (&*own.name, own.offset)).collect();
+    let functions: Vec<_> =
+        section.functions.iter().map(|function| (&*function.name, function.offset)).collect();
     assert_eq!(functions, [("scale", 0), ("$scale$helper", 0x30)]);
     assert!(section.is_kernel);
 }
@@ -70,7 +71,7 @@ fn inline_chains_last_until_the_next() {
     let listing = parse(NVDISASM);
     let chain = |index: usize| -> Vec<_> {
         let source = &listing.sections[0].instructions[index].source;
-        source.iter().map(|own| (&*own.file, own.line)).collect()
+        source.iter().map(|at| (&*at.file, at.line)).collect()
     };
     assert_eq!(chain(1), [("a, b.h", 3), ("é.h", 5), ("main.cu", 9)]);
     assert_eq!(chain(2), [("main.cu", 10)]);
@@ -87,7 +88,8 @@ fn the_encoding_gives_a_nan_its_payload() {
 fn cuobjdump_gives_the_supported_architecture() {
     let listing = parse(CUOBJDUMP);
     assert_eq!(listing.arch, Arch(80));
-    let sections: Vec<_> = listing.sections.iter().map(|own| (&*own.name, own.is_kernel)).collect();
+    let sections: Vec<_> =
+        listing.sections.iter().map(|section| (&*section.name, section.is_kernel)).collect();
     assert_eq!(sections, [("twice", false), ("idle", true)]);
 }
 
@@ -95,7 +97,7 @@ fn cuobjdump_gives_the_supported_architecture() {
 fn pasted_code_needs_few_addresses() {
     let text = "My kernel:\n#P0 BRA.U 0x10; skips one\nNOP;\n/*0010*/ EXIT;";
     let listing = Listing::parse(text, Arch::FERMI).unwrap();
-    let offsets: Vec<_> = listing.sections[0].instructions.iter().map(|own| own.offset).collect();
+    let offsets: Vec<_> = listing.sections[0].instructions.iter().map(|code| code.offset).collect();
     assert_eq!(offsets, [0, 8, 16]);
 }
 
@@ -155,9 +157,9 @@ proptest! {
 
     #[test]
     fn whatever_parses_prints_and_parses_again(text in damaged_listing()) {
-        let sections = Listing::parse(&text, Arch::HOPPER).map(|own| own.sections);
-        for own in sections.iter().flatten().flat_map(|section| &section.instructions) {
-            prop_assert_eq!(&Instruction::parse(&own.text).unwrap().text, &own.text);
+        let sections = Listing::parse(&text, Arch::HOPPER).map(|listing| listing.sections);
+        for instruction in sections.iter().flatten().flat_map(|section| &section.instructions) {
+            prop_assert_eq!(&Instruction::parse(&instruction.text).unwrap().text, &instruction.text);
         }
     }
 
@@ -166,8 +168,8 @@ proptest! {
         opcode in prop::sample::select(sass::Opcode::ALL),
         rest in r"(\.(64|128|WIDE|F64|E))* ((-?\|?U?R(Z|25[0-9]|1)|!?P[T0-9]|PR|0x[0-9a-f]{1,17}|c?\[R254\+0x1\]|[ -~]),? ){0,6}",
     ) {
-        let own = Instruction::parse(&format!("{}{rest}", opcode.name())).unwrap();
-        prop_assert!(own.written_registers().len() <= 4 * own.destinations().len());
-        prop_assert!(own.read_registers().len() <= 4 * own.sources().len());
+        let instruction = Instruction::parse(&format!("{}{rest}", opcode.name())).unwrap();
+        prop_assert!(instruction.written_registers().len() <= 4 * instruction.destinations().len());
+        prop_assert!(instruction.read_registers().len() <= 4 * instruction.sources().len());
     }
 }

@@ -46,15 +46,18 @@ impl Files {
         let name = name_of(path);
         if self.text(&name).is_none() {
             let bytes = crate::read(path, MAX_SOURCE_BYTES)?;
-            let text =
-                encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
-            self.0.push((name.clone(), text));
+            self.add(path, &encoding_rs::UTF_8.decode(&bytes).0);
         }
         if self.0.iter().map(|(_, text)| text.len() as u64).sum::<u64>() > MAX_SOURCE_BYTES {
             return Err(Error::TooLarge { path: path.into(), limit: MAX_SOURCE_BYTES });
         }
         let text = self.text(&name).unwrap_or_default().replace(['\u{a0}', '\u{200b}', '\0'], " ");
         Ok(pattern(r"(?m)^[ \t]*#[ \t]*line[ \t][^/\n]*").replace_all(&text, "").into_owned())
+    }
+
+    /// Makes a text known under a path, which need not be a file's.
+    pub fn add(&mut self, path: &Path, text: &str) {
+        self.0.push((name_of(path), text.replace("\r\n", "\n").replace('\r', "\n")));
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {

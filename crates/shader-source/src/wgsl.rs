@@ -41,13 +41,22 @@ pub(crate) fn compile(path: &Path, options: &Options) -> Result<Compiled, Error>
     };
     let mut module = naga::front::wgsl::parse_str(&code)
         .map_err(|error| refused(error.emit_to_string_with_path(&code, &name)))?;
-    keep_one_entry(&mut module, options.entry.as_deref())?;
+    keep_one_entry(&mut module, options)?;
     let info = validate(&module)?;
     keep_unused_bindings(&mut module, info.get_entry_point(0));
 
     let (_, overridden) = constants(&module, &options.overrides);
     compact(&mut module, KeepUnused::No);
-    let (constants, _) = constants(&module, &options.overrides);
+    let (mut given, mut guessed) = (options.overrides.clone(), Vec::new());
+    if options.guesses_overrides {
+        let needed = module.overrides.iter().filter(|(_, declared)| declared.init.is_none());
+        let is_given = |name: &String| overridden.contains(name);
+        guessed.extend(
+            needed.filter_map(|(_, declared)| declared.name.clone()).filter(|name| !is_given(name)),
+        );
+        given.extend(guessed.iter().map(|name| (name.clone(), 1.0)));
+    }
+    let (constants, _) = constants(&module, &given);
     let info = validate(&module)?;
     let (module, _) = pipeline_constants::process_overrides(&module, &info, None, &constants)
         .map_err(|error| refused(format!("{error}; set an override with --uniform NAME=VALUE")))?;
@@ -59,13 +68,27 @@ pub(crate) fn compile(path: &Path, options: &Options) -> Result<Compiled, Error>
     }
     let words = spv::write_vec(&module, &validate(&module)?, &writer(&code, &name), None)
         .map_err(|error| refused(error.to_string()))?;
-    Ok(Compiled { spirv: bytes_of(&words), files: files.0, overridden, ..Compiled::default() })
+    Ok(Compiled {
+        spirv: bytes_of(&words),
+        files: files.0,
+        overridden,
+        guessed,
+        ..Compiled::default()
+    })
 }
 
-fn keep_one_entry(module: &mut Module, wanted: Option<&str>) -> Result<(), Error> {
-    let entries = &mut module.entry_points;
-    entries.retain(|entry| matches!(entry.stage, ShaderStage::Fragment | ShaderStage::Compute));
+fn keep_one_entry(module: &mut Module, options: &Options) -> Result<(), Error> {
+    let (entries, wanted) = (&mut module.entry_points, options.entry.as_deref());
+    entries.retain(|entry| match entry.stage {
+        ShaderStage::Vertex => options.is_vertex,
+        stage => {
+            !options.is_vertex && matches!(stage, ShaderStage::Fragment | ShaderStage::Compute)
+        }
+    });
     let chosen = match (wanted, entries.len()) {
+        (_, 0) if options.is_vertex => {
+            return Err(Error::Compile("it has no @vertex function".into()));
+        }
         (_, 0) => return Err(Error::Compile("it has no @fragment or @compute function".into())),
         (None, 1) => Some(0),
         _ => entries.iter().position(|entry| entry.name == wanted.unwrap_or("main")),
@@ -119,9 +142,9 @@ fn enclose_discards(block: &mut Block, expressions: &mut Arena<Expression>) {
 fn constants(module: &Module, given: &[(String, f64)]) -> (PipelineConstants, Vec<String>) {
     let (mut constants, mut names) = (PipelineConstants::default(), Vec::new());
     for (name, value) in given {
-        for (_, own) in module.overrides.iter() {
-            let number = own.id.map(|id| id.to_string());
-            if [&own.name, &number].contains(&&Some(name.clone())) {
+        for (_, declared) in module.overrides.iter() {
+            let number = declared.id.map(|id| id.to_string());
+            if [&declared.name, &number].contains(&&Some(name.clone())) {
                 constants.insert(number.unwrap_or(name.clone()), *value);
                 names.push(name.clone());
             }
@@ -138,7 +161,9 @@ fn writer<'a>(source_code: &'a str, file_name: &'a str) -> spv::Options<'a> {
     spv::Options {
         lang_version: (1, 3),
         flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
-        capabilities: Some(capabilities.filter(|own| *own != spv::Capability::Int8).collect()),
+        capabilities: Some(
+            capabilities.filter(|capability| *capability != spv::Capability::Int8).collect(),
+        ),
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Native,
         force_loop_bounding: false,
         emit_int_div_checks: false,

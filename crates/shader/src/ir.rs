@@ -1,10 +1,15 @@
-//! The lowered shader: one function, of operations on single words.
+//! The intermediate representation: one function of basic blocks, whose instructions ("insts") work on
+//! 32-bit words.
+//!
+//! Every value is defined once. Lowering keeps the shader's variables in memory, and `passes::promote`
+//! turns them into values and phis. Blocks stay in the order of `module::order`, so a loop is a range
+//! of consecutive blocks, and only its back edge leads to an earlier one.
 
 use std::collections::HashMap;
 
 use profile::Work;
 
-use crate::exec::Hazard;
+use crate::hazard::Hazard;
 use crate::operations::Alu;
 use crate::types::Scalar;
 
@@ -12,13 +17,34 @@ use crate::types::Scalar;
 pub(crate) type Value = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Source {
+pub(crate) enum ValueKind {
     Computed,
     Constant(u32),
     /// Known before the run, but not to a driver's compiler.
     Uniform(u32),
+    /// Like a uniform, but it stands for an input that was assumed, or that would differ between lanes.
+    Input {
+        word: u32,
+        varies: bool,
+        assumption: Option<u32>,
+    },
     Builtin(Builtin),
 }
+
+impl ValueKind {
+    /// The word in every lane, if it is known before the run.
+    pub fn word(self) -> Option<u32> {
+        match self {
+            ValueKind::Constant(word)
+            | ValueKind::Uniform(word)
+            | ValueKind::Input { word, .. } => Some(word),
+            ValueKind::Computed | ValueKind::Builtin(_) => None,
+        }
+    }
+}
+
+/// The number of the buffer that is a workgroup's memory.
+pub(crate) const WORKGROUP: u32 = u32::MAX;
 
 /// What a wave starts with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,25 +56,27 @@ pub(crate) enum Builtin {
     Group(usize),
     GroupCount(usize),
     WaveWidth,
+    /// In a draw of a mesh, the number of the lane's triangle.
+    Triangle,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Code {
     /// In the order of running. The last one is empty, and ends the wave.
     pub blocks: Vec<Block>,
-    pub sources: Vec<Source>,
+    pub kinds: Vec<ValueKind>,
     /// The size of each variable that every lane has for itself.
     pub variables: Vec<u32>,
     /// The contents of those that turned out to be constant.
     pub tables: Vec<Vec<u32>>,
-    shared: HashMap<Source, Value>,
+    shared: HashMap<ValueKind, Value>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Block {
     pub phis: Vec<Phi>,
-    pub steps: Vec<Step>,
-    pub exit: Exit,
+    pub insts: Vec<Inst>,
+    pub exit: Terminator,
     /// The instructions of the listing that it stands for.
     pub listed: Vec<u32>,
 }
@@ -61,7 +89,7 @@ pub(crate) struct Phi {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Step {
+pub(crate) struct Inst {
     pub op: Op,
     pub operands: Vec<Value>,
     pub results: Vec<Value>,
@@ -93,7 +121,13 @@ pub(crate) enum Op {
     CheckIndex {
         length: u32,
     },
-    /// The first operand of these three is an address, which the offsets are added to.
+    /// Takes a buffer and an address, and gives the address. Faults unless the buffer has `size`
+    /// bytes at `offset` from it.
+    CheckAddress {
+        offset: u32,
+        size: u32,
+    },
+    /// The first operand of these two is a word's index, which the offsets are added to.
     Load {
         space: Space,
         offsets: Vec<u32>,
@@ -102,10 +136,16 @@ pub(crate) enum Op {
         space: Space,
         offsets: Vec<u32>,
     },
+    /// The first operands of these three are a buffer's number and a byte's address.
+    LoadBuffer(Vec<Field>),
+    StoreBuffer(Vec<Field>),
+    /// If it is `wide`, values come as pairs of words.
     Atomic {
-        space: Space,
         combine: Alu,
+        wide: bool,
     },
+    /// Takes a buffer, and gives its bytes.
+    BufferSize,
     /// Zeroes a private variable.
     Clear(usize),
     Barrier,
@@ -145,6 +185,9 @@ pub(crate) enum Op {
         gate: usize,
         unused_at: [u32; 2],
     },
+    /// Takes a weight, the value for a weight of 1, and that for 0, for each component of a blend.
+    /// Tells the observer of lanes in which only the unused one is infinite or NaN.
+    CheckBlend,
 }
 
 /// The lanes whose values a lane's reduction takes in.
@@ -160,12 +203,17 @@ pub(crate) enum Space {
     /// A variable's number; after allocation, its first word in the lanes' own memory.
     Private(usize),
     Table(usize),
-    Workgroup,
-    Buffer(usize),
+}
+
+/// The bytes of a buffer that one word is loaded from or stored to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Field {
+    pub offset: u32,
+    pub size: u32,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Exit {
+pub(crate) struct Terminator {
     pub choice: Choice,
     /// The condition or selector.
     pub operand: Option<Value>,
@@ -184,20 +232,20 @@ pub(crate) enum Choice {
 }
 
 impl Code {
-    pub fn value(&mut self, source: Source) -> Value {
-        let next = self.sources.len() as Value;
-        let value = match source {
-            Source::Computed => next,
-            _ => *self.shared.entry(source).or_insert(next),
+    pub fn value(&mut self, kind: ValueKind) -> Value {
+        let next = self.kinds.len() as Value;
+        let value = match kind {
+            ValueKind::Computed => next,
+            _ => *self.shared.entry(kind).or_insert(next),
         };
         if value == next {
-            self.sources.push(source);
+            self.kinds.push(kind);
         }
         value
     }
 
     pub fn constant(&self, value: Value) -> Option<u32> {
-        if let Source::Constant(word) = self.sources[value as usize] { Some(word) } else { None }
+        if let ValueKind::Constant(word) = self.kinds[value as usize] { Some(word) } else { None }
     }
 
     /// The result of an operation that a compiler would work out.
@@ -207,7 +255,7 @@ impl Code {
             [0, 1, 2].map(|index| operands.get(index).map_or(Some(0), |&v| self.constant(v)));
         match (op, known) {
             (_, [Some(a), Some(b), Some(c)]) => {
-                Some(self.value(Source::Constant(op.apply([a, b, c]))))
+                Some(self.value(ValueKind::Constant(op.apply([a, b, c]))))
             }
             // Any other condition picks bit by bit.
             (Alu::Select, [Some(0), ..]) => Some(operands[2]),
@@ -219,11 +267,16 @@ impl Code {
         }
     }
 
-    pub fn work(&self, step: &Step) -> Work {
+    pub fn work(&self, inst: &Inst) -> Work {
         let plain = |operations: usize| Work { operations: operations as f64, ..Work::default() };
-        let by_constant = step.operands.get(1).and_then(|&divisor| self.constant(divisor));
-        match &step.op {
-            _ if step.free => Work::default(),
+        let by_constant = inst.operands.get(1).and_then(|&divisor| self.constant(divisor));
+        match &inst.op {
+            // Those of a sample are free only as long as the texture unit takes them.
+            Op::Derivatives { .. } => {
+                let count = 2 * inst.operands.len();
+                Work { derivatives: count as f64, ..plain(if inst.free { 0 } else { count }) }
+            }
+            _ if inst.free => Work::default(),
             // Compilers multiply by a constant divisor's reciprocal.
             Op::Alu(Alu::FDiv) if by_constant.is_some() => plain(1),
             Op::Alu(
@@ -232,11 +285,18 @@ impl Code {
             Op::Alu(Alu::Pow) if by_constant == Some(2f32.to_bits()) => plain(1),
             Op::Alu(op) => op.work(),
             Op::Wide(op) => op.work() * 2.0,
-            Op::Move | Op::Clear(_) | Op::CheckIndex { .. } | Op::Probe { .. } => Work::default(),
+            Op::Move
+            | Op::Clear(_)
+            | Op::CheckIndex { .. }
+            | Op::CheckAddress { .. }
+            | Op::CheckBlend
+            | Op::Probe { .. } => Work::default(),
+            Op::LoadBuffer(fields) | Op::StoreBuffer(fields) => {
+                plain(fields.iter().map(|field| field.size as usize).sum::<usize>().div_ceil(16))
+            }
             Op::Load { offsets, .. } | Op::Store { offsets, .. } => {
                 plain(offsets.len().div_ceil(4))
             }
-            Op::Derivatives { .. } => plain(2 * step.operands.len()),
             Op::Sample { .. } | Op::Fetch | Op::Write => Work { samples: 1.0, ..plain(1) },
             Op::Reduce { .. } => plain(10),
             _ => plain(1),
@@ -247,7 +307,7 @@ impl Code {
     pub fn for_each_use(&mut self, mut visit: impl FnMut(&mut Value)) {
         for block in &mut self.blocks {
             let incoming = block.phis.iter_mut().flat_map(|phi| &mut phi.incoming);
-            let operands = block.steps.iter_mut().flat_map(|step| &mut step.operands);
+            let operands = block.insts.iter_mut().flat_map(|inst| &mut inst.operands);
             let uses =
                 incoming.map(|(_, value)| value).chain(operands).chain(&mut block.exit.operand);
             uses.for_each(&mut visit);
@@ -255,10 +315,10 @@ impl Code {
     }
 }
 
-impl Step {
-    /// A step that the passes add, which stands for nothing in the shader.
-    pub fn added(op: Op, operands: Vec<Value>, results: Vec<Value>) -> Step {
-        Step { op, operands, results, origin: Origin::default(), free: true }
+impl Inst {
+    /// An inst that the passes add, which stands for nothing in the shader.
+    pub fn added(op: Op, operands: Vec<Value>, results: Vec<Value>) -> Inst {
+        Inst { op, operands, results, origin: Origin::default(), free: true }
     }
 }
 
@@ -269,6 +329,7 @@ impl Op {
         matches!(
             self,
             Store { .. }
+                | StoreBuffer(_)
                 | Atomic { .. }
                 | Clear(_)
                 | Barrier
@@ -276,6 +337,7 @@ impl Op {
                 | Write
                 | Output
                 | Probe { .. }
+                | CheckBlend
         )
     }
 }

@@ -1,16 +1,24 @@
 //! A shader made ready to run, and what an observer may know of its shape.
 
+use std::sync::Arc;
+
 use lanes::Path;
-use profile::{Construct, Kernel, KnownConditional, Obstacle, SourceFile, Target, Work};
+use profile::{Dependence, Kernel, KnownConditional, SourceFile, Target, Work};
 
 use crate::bind::Inputs;
-use crate::error::Error;
-use crate::exec::Executable;
+use crate::buffer::Buffer;
+use crate::conditionals::{Branch, Gate, Loop};
+use crate::error::{Error, usage};
 use crate::lower::{Lowered, lower};
 use crate::memory::Memory;
-use crate::module::{Listing, Module, Stage};
-use crate::passes::graph::Graph;
-use crate::passes::{allocate, branches, fuse, gates, precompute, promote, simplify};
+use crate::module::{Language, Listing, Module, Stage};
+use crate::passes::bounds::Bounds;
+use crate::passes::cfg::Cfg;
+use crate::passes::{
+    allocate, branches, dependence, fuse, gates, loops, precompute, promote, simplify,
+};
+use crate::raster::{self, Geometry, Quad};
+use crate::threaded_code::Executable;
 
 pub struct Program {
     pub stage: Stage,
@@ -21,6 +29,15 @@ pub struct Program {
     /// With calls inlined, so that several may stand for the same instructions.
     pub blocks: Vec<Block>,
     pub gates: Vec<Gate>,
+    /// In order of their first blocks.
+    pub loops: Vec<Loop>,
+    pub dependence: Dependence,
+    pub language: profile::Language,
+    /// The number and the words of each specialisation constant that was set.
+    pub constants: Vec<(u32, Vec<u32>)>,
+    /// The mesh that it is drawn on, and after [`Program::rasterise`] the quads of wave after wave.
+    pub geometry: Option<Arc<Geometry>>,
+    pub quads: Vec<Quad>,
     pub(crate) executable: Executable,
     name: String,
     listing: Listing,
@@ -35,66 +52,94 @@ pub struct Block {
     pub branch: Option<Branch>,
 }
 
-#[derive(Debug)]
-pub struct Branch {
-    pub instruction: usize,
-    pub construct: Construct,
-    /// For a true condition, then for a false one. Empty if they do not simply meet again.
-    pub sides: [Side; 2],
-    /// Scalars that depend on the side taken.
-    pub choices: usize,
-    pub obstacle: Option<Obstacle>,
-}
-
-/// A select, a `mix` or a product with a `step`.
-#[derive(Debug)]
-pub struct Gate {
-    pub instruction: usize,
-    pub construct: Construct,
-    pub block: usize,
-    /// For a true condition or a weight of 1, then for the opposite.
-    pub sides: [Side; 2],
-    pub choices: usize,
-    /// It is arithmetic to its author, and a conditional only if waves turn out to skip a side.
-    pub blends: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct Side {
-    /// Its part of one run of each block.
-    pub work: Vec<(usize, Work)>,
-    pub has_loop: bool,
-}
-
 impl Program {
     pub fn new(module: Module, inputs: &Inputs, path: Path) -> Result<(Program, Memory), Error> {
-        let Lowered { mut code, memory, group_size, workgroup_words } = lower(&module, inputs)?;
-        let graph = Graph::new(&code);
-        promote::promote(&mut code, &graph);
+        let Lowered { mut code, memory, assumptions, group_size, workgroup_words, constants } =
+            lower(&module, inputs)?;
+        let cfg = Cfg::new(&code);
+        promote::promote(&mut code, &cfg);
         simplify::simplify(&mut code);
         let products = fuse::choose(&mut code);
         let work: Vec<Work> = code
             .blocks
             .iter()
-            .map(|block| block.steps.iter().map(|step| code.work(step)).sum())
+            .map(|block| block.insts.iter().map(|inst| code.work(inst)).sum())
             .collect();
+        let definitions = loops::Definitions::new(&code);
+        let (loops, counters) = loops::find(&code, &cfg, &definitions);
+        let bounds = Bounds { code: &code, cfg: &cfg, definitions: &definitions, counters };
         let blocks = (0..code.blocks.len()).map(|at| Block {
             instructions: code.blocks[at].listed.clone(),
             work: work[at],
-            branch: branches::describe(&code, &graph, &module.listing, &work, at),
+            branch: branches::describe(&bounds, &module.listing, &work, at),
         });
         let blocks = blocks.collect();
-        let gates = gates::find(&mut code, &graph, &module.listing);
+        let gates = gates::find(&mut code, &cfg, &module.listing);
+        let dependence = dependence::analyse(&code, &cfg, &gates, &memory, &assumptions);
         fuse::fuse(&mut code, products);
         precompute::precompute(&mut code, &memory);
-        let executable = Executable::new(allocate::allocate(code, &graph), workgroup_words, path)?;
+        let executable = Executable::new(allocate::allocate(code, &cfg), workgroup_words, path)?;
         let (stage, upward) = (module.stage(), module.upward());
+        let language = match module.language {
+            Language::Hlsl => profile::Language::Hlsl,
+            Language::Wgsl => profile::Language::Wgsl,
+            Language::Other => profile::Language::Glsl,
+        };
+        let constants = constants.into_iter().collect();
         let Module { entry, listing, .. } = module;
         let name = entry.name;
         Ok((
-            Program { stage, upward, group_size, blocks, gates, executable, name, listing },
+            Program {
+                stage,
+                upward,
+                group_size,
+                blocks,
+                gates,
+                loops,
+                dependence,
+                language,
+                constants,
+                geometry: inputs.geometry.clone(),
+                quads: Vec::new(),
+                executable,
+                name,
+                listing,
+            },
             memory,
         ))
+    }
+
+    /// The entry point's name in the module.
+    pub fn entry(&self) -> &str {
+        &self.name
+    }
+
+    /// Each with the block that it ends.
+    pub fn branches(&self) -> impl Iterator<Item = (usize, &Branch)> {
+        self.blocks.iter().enumerate().filter_map(|(at, block)| Some((at, block.branch.as_ref()?)))
+    }
+
+    /// From the outermost in.
+    pub fn loops_around(&self, block: usize) -> impl Iterator<Item = &Loop> {
+        self.loops.iter().filter(move |found| found.blocks.contains(&block))
+    }
+
+    /// Finds the quads of the mesh, if there is one, and returns the waves that they fill.
+    pub fn rasterise(&mut self, memory: &mut Memory, wave: u32) -> Result<Option<u32>, Error> {
+        let Some(geometry) = &self.geometry else { return Ok(None) };
+        self.quads = raster::scan(geometry, wave, memory.outputs.is_early)?;
+        if self.quads.is_empty() {
+            return usage(
+                "the mesh covers no pixel: each triangle is culled, or out of view. \
+                 A matrix is given column by column",
+            );
+        }
+        // A shader that always discards has no buffer of results.
+        if memory.outputs.buffer != 0 {
+            memory.buffers[memory.outputs.buffer] =
+                Buffer::zeroed(4 * raster::RESULT_WORDS * self.quads.len());
+        }
+        Ok(Some(4 * self.quads.len() as u32 / wave))
     }
 
     /// The source files that the kernel's positions refer to.
@@ -116,11 +161,15 @@ impl Program {
         // Shadertoy's `main` is not the user's.
         let is_shadertoy =
             self.upward && functions.iter().any(|function| function.symbol == "mainImage");
+        let mut instructions = self.listing.instructions.clone();
+        for known in conditionals.iter().filter(|known| known.flattened) {
+            instructions[known.instruction].flow = None;
+        }
         Kernel {
             name: if is_shadertoy { "mainImage".into() } else { self.name.clone() },
             symbol: self.name.clone(),
             target: Target::Spirv,
-            instructions: self.listing.instructions.clone(),
+            instructions,
             functions,
             conditionals,
         }

@@ -1,6 +1,6 @@
 //! Images, their smaller levels, and filtering.
 
-use crate::memory::Buffer;
+use crate::buffer::Buffer;
 
 /// Rows of RGBA bytes, from the top.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,27 +17,49 @@ impl Picture {
     }
 }
 
-/// A picture to be sampled, as precise as its file: rows of RGBA, from the top.
+/// An image to be sampled, as precise as its file.
 #[derive(Clone, Debug)]
 pub struct Texture {
-    pub size: [u32; 2],
-    pub rgba: Vec<u16>,
-    /// The value of a full channel: 255 or 65,535.
-    pub white: u16,
+    /// Width, height, and layers or depth.
+    pub size: [u32; 3],
+    /// The full size, then any mipmaps, each half as wide and high as the last.
+    pub levels: Vec<Texels>,
+}
+
+/// Rows of RGBA from the top, layer after layer.
+#[derive(Clone, Debug)]
+pub enum Texels {
+    /// They read as floats from 0 to 1, or as the integers themselves. `white` is 255 or 65,535.
+    Normalised {
+        rgba: Vec<u16>,
+        white: u16,
+    },
+    Float(Vec<f32>),
+    Integer(Vec<u32>),
 }
 
 impl Texture {
-    /// Floats from 0 to 1, or else the file's own integers.
-    pub(crate) fn texels(&self, integer: bool, upside_down: bool) -> Buffer {
-        let mut rows: Vec<_> = self.rgba.chunks(4 * self.size[0].max(1) as usize).collect();
-        if upside_down {
-            rows.reverse();
-        }
-        let word = |&channel: &u16| match integer {
-            true => channel.into(),
-            false => (f32::from(channel) / f32::from(self.white)).to_bits(),
-        };
-        rows.into_iter().flatten().map(word).collect()
+    pub fn level_size(&self, level: usize) -> [u32; 3] {
+        let [width, height, layers] = self.size;
+        [(width >> level).max(1), (height >> level).max(1), layers]
+    }
+}
+
+impl Texels {
+    /// As integers or as floats. `None` if they are only the other.
+    pub(crate) fn words(&self, integer: bool) -> Option<Vec<u32>> {
+        Some(match (self, integer) {
+            (Texels::Normalised { rgba, .. }, true) => {
+                rgba.iter().map(|&channel| channel.into()).collect()
+            }
+            (Texels::Normalised { rgba, white }, false) => rgba
+                .iter()
+                .map(|&channel| (f32::from(channel) / f32::from(*white)).to_bits())
+                .collect(),
+            (Texels::Float(rgba), false) => rgba.iter().map(|channel| channel.to_bits()).collect(),
+            (Texels::Integer(rgba), true) => rgba.clone(),
+            _ => return None,
+        })
     }
 }
 
@@ -90,7 +112,7 @@ fn to_byte(channel: f32) -> u8 {
 
 /// Where a sample is taken.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Spot {
+pub(crate) struct SamplePoint {
     pub coordinates: [f32; 3],
     pub offsets: [i32; 3],
     /// The third coordinate numbers a layer.
@@ -105,15 +127,15 @@ impl Image {
         {
             let [width, height, layers] = above.size;
             let size = [(width / 2).max(1), (height / 2).max(1), layers];
-            self.levels.push(Level { size, start: buffer.0.len() });
+            self.levels.push(Level { size, start: buffer.words.len() });
             for index in 0..size[0] * size[1] * layers {
                 let [x, y] = [index % size[0], index / size[0] % size[1]].map(|at| at as f32 + 0.5);
                 let layer = (index / size[0] / size[1]) as f32;
                 let coordinates = [x / size[0] as f32, y / size[1] as f32, layer];
-                let spot = Spot { coordinates, offsets: [0; 3], layered: true };
-                let mean = self.linear(buffer, &above, spot);
+                let point = SamplePoint { coordinates, offsets: [0; 3], layered: true };
+                let mean = self.linear(buffer, &above, point);
                 buffer
-                    .0
+                    .words
                     .extend(mean[..self.channels].iter().map(|channel| channel.to_bits().into()));
             }
         }
@@ -121,7 +143,8 @@ impl Image {
 
     /// A level's three sides, and the number of levels.
     pub fn measure(&self, level: u32) -> [u32; 4] {
-        let [width, height, depth] = self.levels.get(level as usize).map_or([0; 3], |own| own.size);
+        let [width, height, depth] =
+            self.levels.get(level as usize).map_or([0; 3], |level| level.size);
         [width, height, depth, self.levels.len() as u32]
     }
 
@@ -150,34 +173,35 @@ impl Image {
     }
 
     #[inline(always)]
-    pub fn sample(&self, buffer: &Buffer, spot: Spot, level: f32) -> [u32; 4] {
+    pub fn sample(&self, buffer: &Buffer, point: SamplePoint, level: f32) -> [u32; 4] {
         if self.integer || self.sampler.filter == Filter::Nearest {
             let first = &self.levels[0];
-            let at = [0, 1, 2].map(|axis| self.neighbours(first, spot, axis, 0.0).0[0]);
+            let at = [0, 1, 2].map(|axis| self.neighbours(first, point, axis, 0.0).0[0]);
             return self.texel(buffer, self.address_in(first, at));
         }
-        let level = if level > 0.0 { level.min((self.levels.len() - 1) as f32) } else { 0.0 };
-        let mut colour = self.linear(buffer, &self.levels[level as usize], spot);
+        let blends_levels = level > 0.0 && self.sampler.filter == Filter::Mipmap;
+        let level = if blends_levels { level.min((self.levels.len() - 1) as f32) } else { 0.0 };
+        let mut colour = self.linear(buffer, &self.levels[level as usize], point);
         if level.fract() > 0.0 {
-            let smaller = self.linear(buffer, &self.levels[level as usize + 1], spot);
+            let smaller = self.linear(buffer, &self.levels[level as usize + 1], point);
             colour = blend(colour, smaller, level.fract());
         }
         colour.map(f32::to_bits)
     }
 
     /// One channel of the four texels that a linear sample would blend.
-    pub fn gather(&self, buffer: &Buffer, spot: Spot, channel: usize) -> [u32; 4] {
+    pub fn gather(&self, buffer: &Buffer, point: SamplePoint, channel: usize) -> [u32; 4] {
         let first = &self.levels[0];
-        let [x, y, z] = [0, 1, 2].map(|axis| self.neighbours(first, spot, axis, 0.5).0);
+        let [x, y, z] = [0, 1, 2].map(|axis| self.neighbours(first, point, axis, 0.5).0);
         [(0, 1), (1, 1), (1, 0), (0, 0)]
             .map(|(i, j)| self.texel(buffer, self.address_in(first, [x[i], y[j], z[0]]))[channel])
     }
 
     #[inline(always)]
-    fn linear(&self, buffer: &Buffer, level: &Level, spot: Spot) -> [f32; 4] {
-        let (x, across) = self.neighbours(level, spot, 0, 0.5);
-        let (y, down) = self.neighbours(level, spot, 1, 0.5);
-        let (z, inward) = self.neighbours(level, spot, 2, 0.5);
+    fn linear(&self, buffer: &Buffer, level: &Level, point: SamplePoint) -> [f32; 4] {
+        let (x, across) = self.neighbours(level, point, 0, 0.5);
+        let (y, down) = self.neighbours(level, point, 1, 0.5);
+        let (z, inward) = self.neighbours(level, point, 2, 0.5);
         let texel =
             |x, y, z| self.texel(buffer, self.address_in(level, [x, y, z])).map(f32::from_bits);
         let row = |y, z| blend(texel(x[0], y, z), texel(x[1], y, z), across);
@@ -185,15 +209,21 @@ impl Image {
         if z[0] == z[1] { plane(z[0]) } else { blend(plane(z[0]), plane(z[1]), inward) }
     }
 
-    /// The two texels around a spot along an axis, and the weight of the second.
+    /// The two texels around a point along an axis, and the weight of the second.
     #[inline(always)]
-    fn neighbours(&self, level: &Level, spot: Spot, axis: usize, centre: f32) -> ([u32; 2], f32) {
-        let (side, coordinate) = (level.size[axis] as i32, spot.coordinates[axis]);
-        if side == 1 || axis == 2 && spot.layered {
+    fn neighbours(
+        &self,
+        level: &Level,
+        point: SamplePoint,
+        axis: usize,
+        centre: f32,
+    ) -> ([u32; 2], f32) {
+        let (side, coordinate) = (level.size[axis] as i32, point.coordinates[axis]);
+        if side == 1 || axis == 2 && point.layered {
             return ([(coordinate.round_ties_even() as u32).min(side as u32 - 1); 2], 0.0);
         }
         let position = coordinate * side as f32 - centre;
-        let first = (position.floor() as i32).saturating_add(spot.offsets[axis]);
+        let first = (position.floor() as i32).saturating_add(point.offsets[axis]);
         let wrapped = |index: i32| match self.sampler.wrap {
             Wrap::Repeat if side.count_ones() == 1 => index & (side - 1),
             Wrap::Repeat => index.rem_euclid(side),

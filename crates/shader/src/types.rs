@@ -1,4 +1,8 @@
-//! Types, each with its layout in memory. Offsets and sizes are in 32-bit words.
+//! Types, with their two layouts.
+//!
+//! In buffers and workgroup memory, offsets and sizes are in bytes, and follow the module's
+//! decorations. In registers and private variables, scalars follow one another without padding, and
+//! each fills whole 32-bit words.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -7,17 +11,22 @@ use rspirv::spirv::{Dim, ImageFormat};
 
 use crate::error::{Error, Result};
 
-/// The most words that a type may span.
-const MAX_WORDS: u64 = 1 << 30;
+const MAX_BYTES: u64 = u32::MAX as u64;
+const MAX_SCALARS: u64 = 1 << 30;
 const MAX_DEPTH: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scalar {
     /// All ones or all zeros.
     Bool,
+    /// In a register, an integer of 8 or 16 bits is zero-extended, even if it is signed.
+    I8,
+    U8,
+    I16,
+    U16,
     I32,
     U32,
-    /// Held as the `F32` of the same value, so buffers cannot have it.
+    /// In a register, it is the `F32` of the same value.
     F16,
     F32,
     I64,
@@ -26,8 +35,25 @@ pub(crate) enum Scalar {
 }
 
 impl Scalar {
+    pub fn bytes(self) -> u32 {
+        match self {
+            Scalar::I8 | Scalar::U8 => 1,
+            Scalar::I16 | Scalar::U16 | Scalar::F16 => 2,
+            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => 4,
+            Scalar::I64 | Scalar::U64 | Scalar::F64 => 8,
+        }
+    }
+
     pub fn words(self) -> u32 {
-        if matches!(self, Scalar::I64 | Scalar::U64 | Scalar::F64) { 2 } else { 1 }
+        self.bytes().div_ceil(4)
+    }
+
+    pub fn is_narrow(self) -> bool {
+        self.bytes() < 4
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)
     }
 
     pub fn is_float(self) -> bool {
@@ -42,6 +68,10 @@ impl Scalar {
     /// The type of an array that holds it.
     pub fn numpy_name(self) -> &'static str {
         match self {
+            Scalar::I8 => "int8",
+            Scalar::U8 => "uint8",
+            Scalar::I16 => "int16",
+            Scalar::U16 => "uint16",
             Scalar::I32 => "int32",
             Scalar::Bool | Scalar::U32 => "uint32",
             Scalar::F16 => "float16",
@@ -52,21 +82,21 @@ impl Scalar {
         }
     }
 
-    /// `None` for a number that the type cannot hold.
+    /// Its bits in memory. `None` for a number that the type cannot hold.
     pub fn encode(self, number: f64) -> Option<u64> {
-        let whole =
-            |least: f64, most: f64| number.fract() == 0.0 && (least..=most).contains(&number);
         match self {
             Scalar::Bool => Some(if number == 0.0 { 0 } else { u32::MAX.into() }),
-            Scalar::F16 => Some(half::f16::from_f64(number).to_f32().to_bits().into()),
+            Scalar::F16 => Some(half::f16::from_f64(number).to_bits().into()),
             Scalar::F32 => Some((number as f32).to_bits().into()),
             Scalar::F64 => Some(number.to_bits()),
-            Scalar::I32 => {
-                whole(i32::MIN.into(), i32::MAX.into()).then_some((number as i32 as u32).into())
+            _ => {
+                let span = 1i128 << (8 * self.bytes());
+                let least = if self.is_signed() { -span / 2 } else { 0 };
+                // The greatest 64-bit integers round up as floats.
+                let fits = (least as f64..=(least + span - 1) as f64).contains(&number);
+                let whole = (number as i128).min(least + span - 1);
+                (fits && number.fract() == 0.0).then_some(whole.rem_euclid(span) as u64)
             }
-            Scalar::U32 => whole(0.0, u32::MAX.into()).then_some(number as u64),
-            Scalar::I64 => whole(i64::MIN as f64, i64::MAX as f64).then_some(number as i64 as u64),
-            Scalar::U64 => whole(0.0, u64::MAX as f64).then_some(number as u64),
         }
     }
 }
@@ -74,8 +104,10 @@ impl Scalar {
 #[derive(Debug)]
 pub(crate) struct Type {
     pub kind: Kind,
-    /// From its first word to its last, padding included, without an open array.
+    /// In a buffer, from its first byte to its last, without an open array.
     pub size: u32,
+    /// In registers.
+    pub words: u32,
     /// The scalars in a value of it.
     pub count: u32,
     depth: u32,
@@ -93,6 +125,8 @@ pub(crate) enum Kind {
     },
     Struct(Vec<Member>),
     Pointer(Rc<Type>),
+    /// A 64-bit address in a buffer, with the id of the type there, which may be declared later.
+    Reference(u32),
     /// With or without a sampler. Its value is an index into the memory's images.
     Image(Image),
     /// Sampling is chosen with the texture, so its value means nothing.
@@ -143,9 +177,10 @@ impl Type {
     pub fn new(kind: Kind) -> Result<Rc<Type>> {
         let (size, count, depth): (u64, u64, u32) = match &kind {
             Kind::Void => (0, 0, 0),
-            Kind::Scalar(scalar) => (scalar.words().into(), 1, 0),
-            Kind::Image(_) | Kind::Sampler => (1, 1, 0),
+            Kind::Scalar(scalar) => (scalar.bytes().into(), 1, 0),
+            Kind::Image(_) | Kind::Sampler => (4, 1, 0),
             Kind::Pointer(target) => (0, 0, target.depth),
+            Kind::Reference(_) => (8, 1, 0),
             Kind::Sequence { element, length: 0, .. } => (0, 0, element.depth),
             Kind::Sequence { element, length, stride } => (
                 u64::from(length - 1) * u64::from(*stride) + u64::from(element.size),
@@ -159,11 +194,16 @@ impl Type {
                 })
             }
         };
-        if size.max(count) > MAX_WORDS || depth >= MAX_DEPTH {
+        if size > MAX_BYTES || count > MAX_SCALARS || depth >= MAX_DEPTH {
             let limits = format!("a type may span 4 GiB, and nest {MAX_DEPTH} deep");
             return Err(Error::TooLarge(limits));
         }
-        Ok(Rc::new(Type { kind, size: size as u32, count: count as u32, depth: depth + 1 }))
+        let words = match &kind {
+            Kind::Sequence { element, length, .. } => length * element.words,
+            Kind::Struct(members) => members.iter().map(|member| member.of.words).sum(),
+            _ => size.div_ceil(4) as u32,
+        };
+        Ok(Rc::new(Type { kind, words, size: size as u32, count: count as u32, depth: depth + 1 }))
     }
 
     /// The same type, with the layout that a structure gives to the matrices in a member.
@@ -184,7 +224,7 @@ impl Type {
         Type::new(Kind::Sequence { element, length: *length, stride })
     }
 
-    /// Each scalar's offset and type, in the order of a value's parts.
+    /// Each scalar's offset in a buffer and its type, in the order of a value's parts.
     pub fn leaves(&self) -> Vec<(u32, Scalar)> {
         fn add(of: &Type, start: u32, leaves: &mut Vec<(u32, Scalar)>) {
             match &of.kind {
@@ -198,17 +238,13 @@ impl Type {
                         .iter()
                         .for_each(|member| add(&member.of, start + member.offset, leaves));
                 }
+                Kind::Reference(_) => leaves.push((start, Scalar::U64)),
                 _ => leaves.push((start, Scalar::U32)),
             }
         }
         let mut leaves = Vec::new();
         add(self, 0, &mut leaves);
         leaves
-    }
-
-    /// The offset of each word of a value.
-    pub fn word_offsets(&self) -> Vec<u32> {
-        self.leaves().into_iter().flat_map(|(offset, of)| offset..offset + of.words()).collect()
     }
 
     /// A member or element, with the index of its first scalar in a value of the whole.
@@ -238,6 +274,7 @@ impl Type {
         fn add(of: &Type, scalars: &mut Vec<Scalar>, seen: &mut HashSet<*const Type>) {
             match of.innermost() {
                 Kind::Scalar(scalar) if !scalars.contains(scalar) => scalars.push(*scalar),
+                Kind::Reference(_) if !scalars.contains(&Scalar::U64) => scalars.push(Scalar::U64),
                 Kind::Struct(members) if seen.insert(of) => {
                     members.iter().for_each(|member| add(&member.of, scalars, seen));
                 }

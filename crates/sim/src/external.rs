@@ -12,10 +12,14 @@ pub trait Externals: Sync {
 pub struct Call<'a> {
     /// R4 onward, where the arguments are. One of 64 bits starts at an even index.
     pub arguments: [u32; 12],
+    /// The generic address of the arguments that those registers have no room for.
+    pub stack: u64,
     pub block: Dim3,
     pub thread: Dim3,
     /// Reads one byte at a generic address, as this thread sees it.
     pub read_byte: &'a dyn Fn(u64) -> Option<u8>,
+    /// Writes one. False if the thread could not.
+    pub write_byte: &'a dyn Fn(u64, u8) -> bool,
 }
 
 /// For programs linked with no external functions.

@@ -2,7 +2,7 @@
 
 use lanes::Mask;
 
-use crate::{Allocation, Dim3};
+use crate::{AccessKind, Allocation, Dim3, Space};
 
 /// A fault, or a warning of something that the launch went on past.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +28,8 @@ pub enum FaultKind {
     BadJump {
         address: u64,
     },
+    /// A GPU rejects the instruction with these operands, for this reason.
+    IllegalInstruction(&'static str),
     /// The value names no texture or surface object.
     UnknownTexture {
         handle: u32,
@@ -50,7 +52,7 @@ pub enum FaultKind {
     Deadlock(Vec<Waiter>),
     /// A warp passed [`crate::Limits::max_steps`]. `polling` if it kept reading memory to no avail.
     Endless {
-        steps: u64,
+        issued: u64,
         polling: bool,
     },
     /// Only a warning: the lanes reached a warp intrinsic whose mask disagrees with them.
@@ -58,13 +60,33 @@ pub enum FaultKind {
         mask: Mask,
         arrived: Mask,
     },
-    /// Only a warning: a barrier for the whole block opened, though just some threads had reached it.
-    /// Of the rest, some had reached another, and the others had exited.
+    /// Only a warning: a barrier for the whole block opened, though just some threads had reached
+    /// it. Of the rest, some had reached another, and the others had exited.
     PartialBarrier {
         arrived: u32,
         elsewhere: u32,
         exited: u32,
     },
+    /// Only a warning: nothing orders two threads' accesses to one place in shared memory.
+    Race(Box<Race>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Race {
+    pub address: u32,
+    pub write: Racer,
+    pub other: Racer,
+    /// One of the two is a `cp.async` that was not waited for before the other.
+    pub is_copy_in_flight: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Racer {
+    /// Index in [`crate::Program::instructions`].
+    pub instruction: usize,
+    /// Its number within the block.
+    pub thread: u32,
+    pub kind: AccessKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,23 +109,13 @@ pub enum Problem {
         size: u32,
         tolerable: bool,
     },
+    /// In the shared memory of a block that a cluster of so many does not have.
+    NoSuchBlock {
+        rank: u32,
+        blocks: u32,
+    },
     /// Near no allocation: a null, host or freed pointer.
     Unmapped,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    Global,
-    Shared,
-    Local,
-    Constant,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AccessKind {
-    Load,
-    Store,
-    Atomic,
 }
 
 /// Lanes that cannot go on.
@@ -119,13 +131,15 @@ pub struct Waiter {
 pub enum Wait {
     /// At a block barrier. Both counts are of threads, in whole warps.
     Barrier { id: u32, arrived: u32, expected: u32 },
+    /// For the rest of their cluster.
+    ClusterBarrier,
     /// For these lanes of their own warp.
     Lanes(Mask),
     /// For these lanes of their own warp to reach a block barrier too.
     LanesAtBarrier(Mask),
 }
 
-/// A fault as a step sees it, before it is placed in the grid.
+/// A fault as a micro-op sees it, before it is placed in the grid.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Trap {
     pub kind: FaultKind,

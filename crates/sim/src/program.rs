@@ -1,40 +1,34 @@
-//! A kernel, decoded once into straight-line runs of steps.
+//! A kernel, decoded once into basic blocks of micro-ops.
+//!
+//! Counting is by basic block: all its instructions are issued for the same active lanes, so one
+//! count serves them all, and the optimiser is free to remove or merge micro-ops.
 
 use std::ops::Range;
 
-use lanes::{Chains, Entry, Path};
+use lanes::{Entry, Path, ThreadedCode};
 use sass::{Arch, Instruction, Opcode, Operand, Section};
 
+use crate::constant_banks::block_shared_bytes;
 use crate::decode::{Builder, Content, Decoder, Flag, Successors};
-use crate::instructions::{self, Code, Control};
-use crate::registers::{Layout, Slot};
+use crate::instructions::{self, CodeMap, Terminator, ends_basic_block};
+use crate::races::Races;
+use crate::registers::{Layout, VReg};
 use crate::state::State;
+use crate::{Launch, Linkage, Probes};
 
-/// Bounds both a run's probes and, in an unoptimised build, the stack that its steps take.
-const LONGEST_RUN: usize = 100;
-
-/// The addresses that a loader gave to things.
-pub struct Linkage<'a> {
-    /// Of any symbol: a variable, a code section or an external function. Code needs addresses
-    /// only where it is called or pointed to, and they need not be memory.
-    pub address_of: &'a dyn Fn(&str) -> Option<u64>,
-    /// The functions to leave to [`crate::Externals`].
-    pub externals: &'a [&'a str],
-}
-
-impl Linkage<'_> {
-    /// For code that refers to nothing outside its one section.
-    pub const NONE: Linkage<'static> = Linkage { address_of: &|_| None, externals: &[] };
-}
+/// Bounds both a basic block's probes and, in an unoptimised build, the stack that its micro-ops
+/// take.
+const LONGEST_BASIC_BLOCK: usize = 100;
 
 pub struct Program {
     pub(crate) arch: Arch,
     pub(crate) path: Path,
-    pub(crate) code: Code,
-    pub(crate) runs: Vec<Run>,
-    pub(crate) chains: Chains<State>,
+    pub(crate) code: CodeMap,
+    pub(crate) basic_blocks: Vec<BasicBlock>,
+    pub(crate) threaded_code: ThreadedCode<State>,
     pub(crate) layout: Layout,
-    pub(crate) contents: Vec<(Slot, Content, u32)>,
+    pub(crate) contents: Vec<(VReg, Content, u32)>,
+    pub(crate) races: Races,
     sections: Vec<Section>,
     probes: Vec<Probes>,
     refusals: Vec<(usize, String)>,
@@ -42,67 +36,61 @@ pub struct Program {
 
 /// Instructions that are always issued together: only the first is jumped to, and only the last
 /// may change which lanes are active.
-pub struct Run {
-    pub(crate) steps: Entry,
+pub struct BasicBlock {
+    pub(crate) micro_ops: Entry,
     pub(crate) guard: Flag,
     pub(crate) probes: u8,
     pub(crate) first: u32,
     pub(crate) len: u32,
-    pub(crate) control: Control,
-    /// The target and condition, if `control` is a plain branch or, as one never taken, nothing.
+    pub(crate) terminator: Terminator,
+    /// The target and condition, if `terminator` is a plain branch or, as one never taken, nothing.
     pub(crate) plain_branch: Option<(u32, Flag)>,
 }
 
-/// Where in [`crate::Issue::probes`] an instruction's predicates are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Probes {
-    /// `None` without a guard, and for a control instruction, whose guard is [`crate::Issue::on`].
-    pub guard: Option<Probe>,
-    /// The predicate by which a `SEL` or `FSEL` chooses.
-    pub selector: Option<Probe>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Probe {
-    pub index: u8,
-    /// The predicate holds in the active lanes in which the probe does not.
-    pub negated: bool,
-}
-
-impl Run {
+impl BasicBlock {
     fn close(
         builder: &mut Builder,
         number: usize,
         span: Range<u32>,
         guard: Flag,
-        control: Control,
-    ) -> Run {
+        terminator: Terminator,
+    ) -> BasicBlock {
         let next = Some(number as u32 + 1);
         let unless = |condition| next.filter(|_| (guard, condition) != (Flag::TRUE, Flag::TRUE));
-        let successors = match control {
-            Control::Branch { target, condition } => {
-                Successors::Runs([unless(condition), Some(target)])
+        let successors = match terminator {
+            Terminator::Branch { target, condition } => {
+                Successors::Known([unless(condition), Some(target)])
             }
-            Control::BranchTogether { target, .. }
-            | Control::BranchOnConvergence { target, .. } => Successors::Runs([next, Some(target)]),
-            Control::Exit { condition } => Successors::Runs([unless(condition), None]),
-            Control::FellOff => Successors::Runs([None; 2]),
-            Control::Next
-            | Control::Join { .. }
-            | Control::Break { .. }
-            | Control::SyncWarp { .. }
-            | Control::Barrier(_)
-            | Control::Yield { .. } => Successors::Runs([next, None]),
+            Terminator::BranchTogether { target, .. }
+            | Terminator::BranchOnConvergence { target, .. } => {
+                Successors::Known([next, Some(target)])
+            }
+            Terminator::Exit { condition } => Successors::Known([unless(condition), None]),
+            Terminator::FellOff => Successors::Known([None; 2]),
+            Terminator::Next
+            | Terminator::Bsync { .. }
+            | Terminator::Break { .. }
+            | Terminator::SyncWarp { .. }
+            | Terminator::Barrier(_)
+            | Terminator::Yield => Successors::Known([next, None]),
             _ => Successors::Unknown,
         };
-        let plain_branch = match control {
-            Control::Branch { target, condition } => Some((target, condition)),
-            Control::Next => Some((0, Flag::FALSE)),
+        let plain_branch = match terminator {
+            Terminator::Branch { target, condition } => Some((target, condition)),
+            Terminator::Next => Some((0, Flag::FALSE)),
             _ => None,
         };
-        let probes = builder.close_run(successors, !matches!(control, Control::Next));
+        let probes = builder.close_basic_block(successors, !matches!(terminator, Terminator::Next));
         let (first, len) = (span.start, span.len() as u32);
-        Run { steps: Entry::default(), guard, probes, first, len, control, plain_branch }
+        BasicBlock {
+            micro_ops: Entry::default(),
+            guard,
+            probes,
+            first,
+            len,
+            terminator,
+            plain_branch,
+        }
     }
 
     /// Indices in [`Program::instructions`].
@@ -115,8 +103,8 @@ impl Run {
     }
 
     /// Whether [`crate::Issue::on`] is about its last instruction.
-    pub fn ends_in_control(&self) -> bool {
-        !matches!(self.control, Control::Next)
+    pub fn has_terminator(&self) -> bool {
+        !matches!(self.terminator, Terminator::Next)
     }
 
     pub(crate) fn last(&self) -> u32 {
@@ -128,33 +116,58 @@ impl Program {
     /// The kernel is the first section; the rest are what it may call. This cannot fail: whatever
     /// is not understood is refused when a warp reaches it.
     pub fn link(arch: Arch, sections: Vec<Section>, linkage: &Linkage, path: Path) -> Program {
-        let code = Code::new(arch, &sections, linkage, LONGEST_RUN);
+        let code = CodeMap::new(arch, &sections, linkage, LONGEST_BASIC_BLOCK);
         let mut builder = Builder::new(arch, linkage, path);
-        let (mut runs, mut probes) = (Vec::new(), Vec::new());
+        let (mut basic_blocks, mut probes) = (Vec::new(), Vec::new());
         for (number, section) in sections.iter().enumerate() {
             let base = probes.len() as u32;
-            for range in code.runs_of(number) {
-                let (mut control, mut guard) = (Control::Next, Flag::TRUE);
+            for range in code.basic_blocks_of(number) {
+                let (mut terminator, mut guard) = (Terminator::Next, Flag::TRUE);
                 for instruction in &section.instructions[range.clone()] {
                     builder.start_instruction(probes.len() as u32);
                     let mut decoder = Decoder::new(instruction, &mut builder);
                     probes.push(probe(&mut decoder));
-                    if Control::ends_run(instruction) {
+                    if ends_basic_block(instruction) {
                         guard = decoder.guard();
                     }
-                    control = instructions::decode(&mut decoder, &code, number);
+                    terminator = instructions::decode(&mut decoder, &code, number);
                 }
                 let span = base + range.start as u32..base + range.end as u32;
-                runs.push(Run::close(&mut builder, runs.len(), span, guard, control));
+                basic_blocks.push(BasicBlock::close(
+                    &mut builder,
+                    basic_blocks.len(),
+                    span,
+                    guard,
+                    terminator,
+                ));
             }
             let end = probes.len() as u32;
-            runs.push(Run::close(&mut builder, runs.len(), end..end, Flag::TRUE, Control::FellOff));
+            basic_blocks.push(BasicBlock::close(
+                &mut builder,
+                basic_blocks.len(),
+                end..end,
+                Flag::TRUE,
+                Terminator::FellOff,
+            ));
         }
-        for (run, steps) in runs.iter_mut().zip(builder.emit()) {
-            run.steps = steps;
+        for (basic_block, micro_ops) in basic_blocks.iter_mut().zip(builder.emit()) {
+            basic_block.micro_ops = micro_ops;
         }
-        let Builder { chains, layout, contents, refusals, .. } = builder;
-        Program { arch, path, code, runs, chains, layout, contents, sections, probes, refusals }
+        let Builder { threaded_code, layout, contents, refusals, .. } = builder;
+        let races = Races::new(arch, &sections, basic_blocks.iter().map(BasicBlock::instructions));
+        Program {
+            arch,
+            path,
+            code,
+            basic_blocks,
+            threaded_code,
+            layout,
+            contents,
+            races,
+            sections,
+            probes,
+            refusals,
+        }
     }
 
     pub fn arch(&self) -> Arch {
@@ -165,7 +178,7 @@ impl Program {
         &self.sections
     }
 
-    /// Those of every section, in order. Runs, faults and accesses refer to them by index.
+    /// Those of every section, in order. Basic blocks, faults and accesses refer to them by index.
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.sections.iter().flat_map(|section| &section.instructions)
     }
@@ -176,16 +189,22 @@ impl Program {
     }
 
     /// In order of instruction. An empty one follows each section.
-    pub fn runs(&self) -> &[Run] {
-        &self.runs
+    pub fn basic_blocks(&self) -> &[BasicBlock] {
+        &self.basic_blocks
     }
 
-    /// R4 onward, where the code uses them.
-    pub(crate) fn argument_slots(&self) -> [Option<Slot>; 12] {
-        std::array::from_fn(|at| {
-            let wanted = Content::General(4 + at as u8);
-            self.contents.iter().find(|(_, content, _)| *content == wanted).map(|&(slot, ..)| slot)
+    /// The size of one block's shared memory.
+    pub(crate) fn shared_bytes(&self, launch: &Launch) -> u32 {
+        block_shared_bytes(self.arch, launch, |offset| {
+            let constant = Content::Constant { bank: 0, offset };
+            self.contents.iter().any(|&(_, content, _)| content == constant)
         })
+    }
+
+    /// Where a general register is, if the code uses it.
+    pub(crate) fn vreg_of(&self, register: u8) -> Option<VReg> {
+        let wanted = Content::General(register);
+        self.contents.iter().find(|(_, content, _)| *content == wanted).map(|&(vreg, ..)| vreg)
     }
 
     /// Each instruction that would stop a warp, with what of it is not implemented.
@@ -196,7 +215,7 @@ impl Program {
 
 fn probe(decoder: &mut Decoder) -> Probes {
     let instruction = decoder.instruction;
-    if Control::ends_run(instruction) {
+    if ends_basic_block(instruction) {
         return Probes::default();
     }
     let selector = match (instruction.opcode, instruction.operands.last()) {

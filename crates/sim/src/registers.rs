@@ -1,23 +1,23 @@
-//! A warp's registers, predicates and constants, in the form that steps address them.
+//! A warp's register file: virtual registers of one word for each lane, and mask registers.
 //!
-//! Everything that an instruction can read is a vector in one file: immediates, constants and
-//! special registers too, so a step needs no variant for each kind of operand. Uniform registers
-//! are vectors like the rest, since a lane only ever reads one that it was active to write.
+//! Everything that an instruction can read is a virtual register: immediates, constants and special
+//! registers too, so a micro-op needs no variant for each kind of operand. Uniform registers are
+//! vectors like the rest, since a lane only ever reads one that it was active to write.
 
 use std::ops::{Index, IndexMut};
 
 use lanes::{ALL, Lanes, Mask, Simd};
 
-/// A vector's place in the file of the program that made it.
+/// A vector's index in the file of the program that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Slot {
-    /// A multiple of a vector's size, so that no step has to multiply.
+pub(crate) struct VReg {
+    /// A multiple of a vector's size, so that no micro-op has to multiply.
     bytes: u32,
 }
 
-impl Slot {
-    fn at(index: usize) -> Slot {
-        Slot { bytes: (index * size_of::<Lanes>()).try_into().expect("a file is far below 4 GiB") }
+impl VReg {
+    fn at(index: usize) -> VReg {
+        VReg { bytes: (index * size_of::<Lanes>()).try_into().expect("a file is far below 4 GiB") }
     }
 
     pub fn index(self) -> usize {
@@ -25,118 +25,118 @@ impl Slot {
     }
 }
 
-/// Hands out the slots of one program.
+/// Hands out the virtual registers of one program.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    slots: u32,
+    vregs: u32,
 }
 
 impl Layout {
     pub fn len(&self) -> usize {
-        self.slots as usize
+        self.vregs as usize
     }
 
-    pub fn add(&mut self) -> Slot {
-        self.slots += 1;
-        Slot::at(self.len() - 1)
+    pub fn add(&mut self) -> VReg {
+        self.vregs += 1;
+        VReg::at(self.len() - 1)
     }
 }
 
+/// It must be indexed only by registers of the layout that made it. The executor sees to that, by
+/// making each warp's state from the program whose micro-ops it then runs.
 #[derive(Clone, PartialEq)]
-pub(crate) struct File {
+pub(crate) struct RegisterFile {
     vectors: Box<[Lanes]>,
-    last: Slot,
 }
 
-impl File {
-    pub fn new(layout: &Layout) -> File {
-        let count = layout.len().max(1);
-        File { vectors: vec![Lanes::splat(0); count].into(), last: Slot::at(count - 1) }
+impl RegisterFile {
+    pub fn new(layout: &Layout) -> RegisterFile {
+        RegisterFile { vectors: vec![Lanes::splat(0); layout.len()].into() }
     }
 
-    /// Only another program's slot could lie past the end. Clamping keeps that within the file
-    /// without a branch, and the compiler drops it for an operand that comes from the relay.
+    /// A bounds check here would be a fifth of a simple micro-op.
     #[inline(always)]
-    fn offset(&self, slot: Slot) -> usize {
-        slot.bytes.min(self.last.bytes) as usize
+    fn offset(&self, vreg: VReg) -> usize {
+        debug_assert!(vreg.index() < self.vectors.len());
+        vreg.bytes as usize
     }
 
     /// Changes only the lanes of `mask`.
     #[inline(always)]
-    pub fn write(&mut self, simd: impl Simd, slot: Slot, mask: Mask, value: &Lanes) {
-        simd.store(mask, value, &mut self[slot]);
+    pub fn write(&mut self, simd: impl Simd, vreg: VReg, mask: Mask, value: &Lanes) {
+        simd.store(mask, value, &mut self[vreg]);
     }
 }
 
-impl Index<Slot> for File {
+impl Index<VReg> for RegisterFile {
     type Output = Lanes;
 
     #[inline(always)]
-    fn index(&self, slot: Slot) -> &Lanes {
+    fn index(&self, vreg: VReg) -> &Lanes {
         // SAFETY: the offset is that of a vector in the file.
-        unsafe { &*self.vectors.as_ptr().byte_add(self.offset(slot)) }
+        unsafe { &*self.vectors.as_ptr().byte_add(self.offset(vreg)) }
     }
 }
 
-impl IndexMut<Slot> for File {
+impl IndexMut<VReg> for RegisterFile {
     #[inline(always)]
-    fn index_mut(&mut self, slot: Slot) -> &mut Lanes {
+    fn index_mut(&mut self, vreg: VReg) -> &mut Lanes {
         // SAFETY: as for `index`.
-        unsafe { &mut *self.vectors.as_mut_ptr().byte_add(self.offset(slot)) }
+        unsafe { &mut *self.vectors.as_mut_ptr().byte_add(self.offset(vreg)) }
     }
 }
 
-/// A mask's place among a warp's [`Masks`].
+/// A mask's index among a warp's [`Masks`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct MaskSlot(pub u8);
+pub(crate) struct MaskReg(pub u8);
 
-impl MaskSlot {
-    pub const TRUE: MaskSlot = MaskSlot(7);
+impl MaskReg {
+    pub const TRUE: MaskReg = MaskReg(7);
     pub const FIRST_UNIFORM: u8 = 8;
     /// Takes what is written to `PT`.
-    pub const DISCARD: MaskSlot = MaskSlot(15);
+    pub const DISCARD: MaskReg = MaskReg(15);
     /// The lanes that are running.
-    pub const ACTIVE: MaskSlot = MaskSlot(16);
+    pub const ACTIVE: MaskReg = MaskReg(16);
     pub const FIRST_TEMPORARY: u8 = 17;
     pub const FIRST_PROBE: u8 = 32;
     /// The other active lanes, for as many of the first probes as there is room for.
     pub const FIRST_OPPOSITE: u8 = 232;
 }
 
-/// Predicates, then the active lanes, then the probes of the current run.
+/// Predicates, then the active lanes, then the probes of the current basic block.
 pub(crate) struct Masks([Mask; 256]);
 
 impl Masks {
     pub fn new() -> Masks {
         let mut masks = Masks([0; 256]);
-        masks[MaskSlot::TRUE] = ALL;
+        masks[MaskReg::TRUE] = ALL;
         masks
     }
 
     #[inline(always)]
     pub fn probes(&self, count: u8) -> &[Mask] {
-        &self.0[MaskSlot::FIRST_PROBE as usize..][..count as usize]
+        &self.0[MaskReg::FIRST_PROBE as usize..][..count as usize]
     }
 
     /// Changes only the lanes of `mask`.
     #[inline(always)]
-    pub fn write(&mut self, slot: MaskSlot, mask: Mask, value: Mask) {
-        self[slot] = self[slot] & !mask | value & mask;
+    pub fn write(&mut self, vreg: MaskReg, mask: Mask, value: Mask) {
+        self[vreg] = self[vreg] & !mask | value & mask;
     }
 }
 
-impl Index<MaskSlot> for Masks {
+impl Index<MaskReg> for Masks {
     type Output = Mask;
 
     #[inline(always)]
-    fn index(&self, slot: MaskSlot) -> &Mask {
-        &self.0[slot.0 as usize]
+    fn index(&self, vreg: MaskReg) -> &Mask {
+        &self.0[vreg.0 as usize]
     }
 }
 
-impl IndexMut<MaskSlot> for Masks {
+impl IndexMut<MaskReg> for Masks {
     #[inline(always)]
-    fn index_mut(&mut self, slot: MaskSlot) -> &mut Mask {
-        &mut self.0[slot.0 as usize]
+    fn index_mut(&mut self, vreg: MaskReg) -> &mut Mask {
+        &mut self.0[vreg.0 as usize]
     }
 }

@@ -4,7 +4,7 @@
 //! ski-rental problem: kernels are disassembled singly until those starts have cost as much as the
 //! whole cubin would, and then the whole cubin is. That takes at most about twice the best time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
+use crate::symbol_names::{listed_sections, listed_symbols};
 use crate::tool::output_of;
 use crate::{Error, IoContext, Key, Result, Tool, Toolchain};
 
@@ -34,6 +35,8 @@ pub struct Disassembly {
     code_bytes: u64,
     /// For each kernel and function with a section of its own, the index of its symbol.
     symbols: HashMap<String, usize>,
+    /// The name of the function in each section that a listing titles otherwise, by that title.
+    retitled: BTreeMap<String, String>,
     /// Those that are not kernels.
     functions: BTreeSet<usize>,
     /// An entry of the cache for each call so far, with a file for each symbol.
@@ -45,20 +48,36 @@ impl Disassembly {
         let elf = ElfFile64::<LittleEndian>::parse(&cubin);
         let elf = elf.map_err(|error| Error::BadImage(error.to_string()))?;
         let (mut symbols, mut functions, mut code_bytes) = (HashMap::new(), BTreeSet::new(), 0_u64);
-        for symbol in elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
-            if let Some(Ok(section)) = symbol.section_index().map(|at| elf.section_by_index(at))
+        let names =
+            listed_symbols(elf.symbols().map(|it| it.name().unwrap_or_default().to_owned()));
+        let titles = listed_sections(elf.sections().map(|it| it.name().unwrap_or_default()));
+        let titles: HashMap<_, _> = elf.sections().map(|it| it.index()).zip(titles).collect();
+        let mut retitled = BTreeMap::new();
+        for (symbol, listed) in elf.symbols().zip(names) {
+            if symbol.kind() == SymbolKind::Text
+                && let Some(Ok(section)) = symbol.section_index().map(|at| elf.section_by_index(at))
                 && let (Ok(name), Ok(section_name)) = (symbol.name(), section.name())
                 && section_name.strip_prefix(CODE_PREFIX) == Some(name)
             {
                 code_bytes = code_bytes.saturating_add(section.size());
-                symbols.insert(name.to_owned(), symbol.index().0);
+                let title = &titles[&section.index()][CODE_PREFIX.len()..];
+                retitled.extend((title != listed).then(|| (title.to_owned(), listed.clone())));
+                symbols.insert(listed, symbol.index().0);
                 if symbol.elf_symbol().st_other & KERNEL_FLAG == 0 {
                     functions.insert(symbol.index().0);
                 }
             }
         }
         let hash = Key::default().with(&cubin).to_string();
-        Ok(Disassembly { cubin, hash, code_bytes, symbols, functions, entries: Mutex::default() })
+        Ok(Disassembly {
+            cubin,
+            hash,
+            code_bytes,
+            symbols,
+            retitled,
+            functions,
+            entries: Mutex::default(),
+        })
     }
 
     /// What `nvdisasm -c -gi -hex` prints for each of the kernels with these mangled names.
@@ -88,6 +107,7 @@ impl Disassembly {
             return Ok(listings);
         }
         let key = toolchain.key_of(Tool::Nvdisasm)?.with(FLAGS.join(" ")).with(&self.hash);
+        let key = self.retitled.values().fold(key, Key::with);
         let spent = (entries.len() as u64 + 1) * START_COST_IN_BYTES;
         let mut only = BTreeSet::new();
         if spent < self.code_bytes && !toolchain.cache.path(SHELF, &key).exists() {
@@ -125,6 +145,8 @@ impl Disassembly {
         let mut listing = BufReader::new(File::open(listing)?);
         let (mut line, mut heading, mut is_heading) = (Vec::new(), Vec::new(), true);
         let mut section: Option<BufWriter<File>> = None;
+        // The name by which code calls the function, if its section has another.
+        let mut function = None;
         while listing.read_until(b'\n', &mut line)? > 0 {
             if let Some(title) = line.strip_prefix(SECTION_RULE.as_bytes()) {
                 is_heading = false;
@@ -132,10 +154,15 @@ impl Disassembly {
                 let title = String::from_utf8_lossy(title);
                 let name =
                     title.split_whitespace().next().and_then(|it| it.strip_prefix(CODE_PREFIX));
+                function = name.and_then(|title| self.retitled.get(title));
+                let name = function.map(String::as_str).or(name);
                 if let Some(&symbol) = name.and_then(|name| self.symbols.get(name)) {
                     let created = BufWriter::new(File::create(file(folder, symbol))?);
                     section.insert(created).write_all(&heading)?;
                 }
+            }
+            if let Some(name) = function.take_if(|_| line.trim_ascii().starts_with(b".section")) {
+                line = format!("\t.section\t{CODE_PREFIX}{name},\"ax\",@progbits\n").into_bytes();
             }
             match &mut section {
                 Some(section) => section.write_all(&line)?,

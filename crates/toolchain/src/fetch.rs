@@ -1,15 +1,19 @@
 //! Installs the pinned toolchain into the cache, with pip.
 
-use std::io;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
-use crate::{Cache, Error, Key, Origin, Result, Toolchain};
+use crate::cache::remove;
+use crate::{Cache, Error, IoContext, Key, Origin, Result, Toolchain};
 
 /// The terms that whoever downloads the toolchain accepts.
 pub const LICENCE_URL: &str = "https://docs.nvidia.com/cuda/eula/";
 
 const REQUIREMENTS: &str = include_str!("../requirements.txt");
+/// The release that belongs to the pinned toolchain.
+const CUBLAS: &str = "nvidia-cublas==13.1.0.3";
 const SHELF: &str = "toolchains";
 
 /// Where NVIDIA's wheels put the toolkit, under `site-packages`.
@@ -33,6 +37,28 @@ impl Toolchain {
         })?;
         Toolchain::at(&fetched_root(&cache), Origin::Fetched, &cache)
             .map_err(|reason| Error::NotFound { rejected: vec![reason] })
+    }
+
+    /// Adds cuBLAS to a fetched toolchain, for programs to compile and link with. It is as large as
+    /// all the rest, so it comes only when asked for.
+    pub fn fetch_cublas(&self, announce: impl FnOnce()) -> Result<()> {
+        let key = Key::default().with(CUBLAS);
+        let wheel = self.cache.entry(SHELF, &key, |folder| {
+            announce();
+            pip_install(folder, ["--no-deps", CUBLAS])
+        })?;
+        let _lock = self.cache.lock(SHELF, &key)?;
+        for name in ["include", "lib"] {
+            let folder = wheel.join(WHEEL_ROOT).join(name);
+            for file in fs::read_dir(&folder).at(&folder)?.flatten() {
+                let link = self.root().join(name).join(file.file_name());
+                if !link.exists() {
+                    remove(&link)?;
+                    symlink(file.path(), &link).at(&link)?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -14,8 +14,8 @@ use crate::{Error, IoContext, Key, Result, Tool, Toolchain};
 const FATBIN_MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const RESULT: &str = "result.cubin";
-/// What cuobjdump printed as it unpacked a fatbin.
-const EXTRACTED: &str = "extracted.txt";
+/// What cuobjdump printed as it listed or extracted a fatbin's members.
+const PRINTED: &str = "printed.txt";
 /// What nvcc's `-G` means to ptxas.
 const DEBUG_FLAGS: [&str; 3] = ["--device-debug", "--dont-merge-basicblocks", "--return-at-end"];
 
@@ -48,7 +48,7 @@ pub enum Preference {
     OnlyPtx,
 }
 
-/// The files of an unpacked fatbin.
+/// The names that cuobjdump gives the members of a fatbin.
 type Members = BTreeMap<Target, PathBuf>;
 
 impl Toolchain {
@@ -61,12 +61,13 @@ impl Toolchain {
         if !image.starts_with(&FATBIN_MAGIC) {
             return self.assemble(image, arch, Vec::new(), options);
         }
-        let members = self.unpack(image)?;
-        let (target, file) = choose(&members, arch, options.preference)?;
+        let members = self.members(image)?;
+        let (target, name) = choose(&members, arch, options.preference)?;
+        let file = self.extract(image, target, name)?;
         if target.is_machine_code {
-            return read(file);
+            return read(&file);
         }
-        self.assemble(&read(file)?, arch, stored_flags(file)?, options)
+        self.assemble(&read(&file)?, arch, stored_flags(&file)?, options)
     }
 
     /// As [`Toolchain::cubin`], but PTX becomes an object for [`Toolchain::link`].
@@ -98,25 +99,38 @@ impl Toolchain {
         if !image.starts_with(&FATBIN_MAGIC) {
             return Ok(None);
         }
-        let newest = self.unpack(image)?.pop_last().filter(|(target, _)| target.is_machine_code);
-        newest.map(|(_, file)| read(&file)).transpose()
+        let newest = self.members(image)?.pop_last().filter(|(target, _)| target.is_machine_code);
+        newest.map(|(target, name)| read(&self.extract(image, target, &name)?)).transpose()
     }
 
-    fn unpack(&self, fatbin: &[u8]) -> Result<Members> {
+    fn members(&self, fatbin: &[u8]) -> Result<Members> {
         if fatbin_size(fatbin).is_none_or(|size| size > fatbin.len()) {
             return Err(Error::BadImage("the fatbin is truncated".into()));
         }
-        let key = self.key_of(Tool::Cuobjdump)?.with(fatbin);
-        let entry = self.cache.checked_entry("fatbins", &key, |folder| {
+        let printed = self.call_cuobjdump(fatbin, ["-lelf", "-lptx"])?.join(PRINTED);
+        let printed = fs::read_to_string(&printed).at(&printed)?;
+        let names = printed.lines().filter_map(|line| line.split_once(": "));
+        let names = names.map(|(_, name)| PathBuf::from(name));
+        Ok(names.filter_map(|name| Some((Target::of_file(&name)?, name))).collect())
+    }
+
+    /// Only this member: each of PyTorch's fatbins has six, of many megabytes.
+    fn extract(&self, fatbin: &[u8], target: Target, name: &Path) -> Result<PathBuf> {
+        let option = if target.is_machine_code { "-xelf" } else { "-xptx" };
+        Ok(self.call_cuobjdump(fatbin, [option, &name.to_string_lossy()])?.join(name))
+    }
+
+    /// Returns a folder with what it wrote and printed.
+    fn call_cuobjdump(&self, fatbin: &[u8], options: [&str; 2]) -> Result<PathBuf> {
+        let key = options.iter().fold(self.key_of(Tool::Cuobjdump)?.with(fatbin), Key::with);
+        self.cache.checked_entry("fatbins", &key, |folder| {
             let input = folder.join("image.fatbin");
             fs::write(&input, fatbin).at(&input)?;
             let mut cuobjdump = self.command(Tool::Cuobjdump);
-            cuobjdump.current_dir(folder).args(["-xelf", "all", "-xptx", "all"]).arg(&input);
-            fs::write(folder.join(EXTRACTED), stdout_of(&mut cuobjdump)?).at(folder)?;
+            cuobjdump.current_dir(folder).args(options).arg(&input);
+            fs::write(folder.join(PRINTED), stdout_of(&mut cuobjdump)?).at(folder)?;
             fs::remove_file(&input).at(&input)
-        })?;
-        let files = fs::read_dir(&entry).at(&entry)?.flatten().map(|file| file.path());
-        Ok(files.filter_map(|path| Some((Target::of_file(&path)?, path))).collect())
+        })
     }
 
     fn assemble(
@@ -181,7 +195,7 @@ fn choose(members: &Members, arch: u32, preference: Preference) -> Result<(Targe
 /// The options for ptxas that nvcc left beside this PTX. cuobjdump prints them after the file's name
 /// and architecture.
 fn stored_flags(ptx: &Path) -> Result<Vec<String>> {
-    let printed = ptx.with_file_name(EXTRACTED);
+    let printed = ptx.with_file_name(PRINTED);
     let printed = fs::read_to_string(&printed).at(&printed)?;
     let name = format!(": {} ", ptx.file_name().unwrap_or_default().display());
     let line = printed.lines().rev().find_map(|line| line.split_once(&name));

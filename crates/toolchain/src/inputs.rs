@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, thread};
 
-use crate::plan::{Plan, Step, is_options_file};
+use crate::plan::{Plan, Subcommand, is_options_file};
 use crate::tool::output_of;
 use crate::{Key, Result, scratch_folder};
 
@@ -39,7 +39,7 @@ pub(crate) struct Inputs {
 /// A file's size, and the times of its last write and its last change of any kind.
 type Version = [i64; 5];
 
-/// What the tools told of one step.
+/// What the tools told of one subcommand.
 #[derive(Default)]
 struct Findings {
     text: String,
@@ -62,7 +62,8 @@ impl Inputs {
 
     fn of_plan(plan: &Plan) -> Option<Inputs> {
         let examined = thread::scope(|scope| {
-            let threads = plan.steps.iter().map(|step| scope.spawn(|| examine(plan, step)));
+            let threads =
+                plan.subcommands.iter().map(|subcommand| scope.spawn(|| examine(plan, subcommand)));
             let threads: Vec<_> = threads.collect();
             threads.into_iter().map(|thread| thread.join().ok()?).collect::<Option<Vec<_>>>()
         })?;
@@ -91,14 +92,14 @@ impl Inputs {
     }
 }
 
-fn examine(plan: &Plan, step: &Step) -> Option<Findings> {
-    let compiles_host_source = step.has("-c")
-        && step.has("-x")
-        && step.words.iter().filter(|word| plan.is_temporary(word)).count() <= 1;
-    let mut findings = if step.has("-E") || compiles_host_source {
-        preprocess(plan, step)?
-    } else if step.has("-Wl,--start-group") {
-        link(plan, step)?
+fn examine(plan: &Plan, subcommand: &Subcommand) -> Option<Findings> {
+    let compiles_host_source = subcommand.has("-c")
+        && subcommand.has("-x")
+        && subcommand.words.iter().filter(|word| plan.is_temporary(word)).count() <= 1;
+    let mut findings = if subcommand.has("-E") || compiles_host_source {
+        preprocess(plan, subcommand)?
+    } else if subcommand.has("-Wl,--start-group") {
+        link(plan, subcommand)?
     } else {
         Findings::default()
     };
@@ -106,19 +107,20 @@ fn examine(plan: &Plan, step: &Step) -> Option<Findings> {
         is_options_file(option) || OPAQUE_OPTIONS.iter().any(|start| option.starts_with(start))
     };
     // `--keep` asks for the files in between, which only a build leaves.
-    let keeps_files = step.has("-E") && !step.words.last().is_some_and(|it| plan.is_temporary(it));
-    if keeps_files || step.words.iter().flat_map(|word| word.split(',')).any(is_opaque) {
+    let keeps_files =
+        subcommand.has("-E") && !subcommand.words.last().is_some_and(|it| plan.is_temporary(it));
+    if keeps_files || subcommand.words.iter().flat_map(|word| word.split(',')).any(is_opaque) {
         return None;
     }
-    findings.text += &plan.normalised(&step.line);
-    findings.names.extend(plan.program(step.words.first()?));
-    findings.names.extend(names_in(&step.words));
+    findings.text += &plan.normalised(&subcommand.line);
+    findings.names.extend(plan.program(subcommand.words.first()?));
+    findings.names.extend(names_in(&subcommand.words));
     Some(findings)
 }
 
 /// With `-v`, the host compiler names its own programs and all options that they get.
-fn preprocess(plan: &Plan, step: &Step) -> Option<Findings> {
-    let (command, _output) = step.line.rsplit_once(" -o ")?;
+fn preprocess(plan: &Plan, subcommand: &Subcommand) -> Option<Findings> {
+    let (command, _output) = subcommand.line.rsplit_once(" -o ")?;
     let output = output_of(&mut plan.shell(&format!("{command} -E -v"))).ok()?;
     let (code, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8(output.stderr));
     if OPAQUE_DIRECTIVES.iter().any(|directive| code.contains(directive)) {
@@ -134,18 +136,19 @@ fn preprocess(plan: &Plan, step: &Step) -> Option<Findings> {
     })
 }
 
-fn link(plan: &Plan, step: &Step) -> Option<Findings> {
-    for object in step.words.iter().filter(|it| plan.is_temporary(it) && it.ends_with(".o")) {
+fn link(plan: &Plan, subcommand: &Subcommand) -> Option<Findings> {
+    for object in subcommand.words.iter().filter(|it| plan.is_temporary(it) && it.ends_with(".o")) {
         fs::write(object, EMPTY_ARCHIVE).ok()?;
     }
-    let trial = format!("{} -v -Wl,--trace,--unresolved-symbols=ignore-all", step.line);
+    let trial = format!("{} -v -Wl,--trace,--unresolved-symbols=ignore-all", subcommand.line);
     let output = output_of(&mut plan.shell(&trial)).ok()?;
     let opened = plan.normalised(str::from_utf8(&output.stdout).ok()?);
     let mut names = names_in_log(str::from_utf8(&output.stderr).ok()?);
     names.extend(opened.lines().map(PathBuf::from));
 
     // nvlink reads an archive even where the host's linker takes a shared library instead.
-    let with_prefix = |prefix| step.words.iter().filter_map(move |word| word.strip_prefix(prefix));
+    let with_prefix =
+        |prefix| subcommand.words.iter().filter_map(move |word| word.strip_prefix(prefix));
     let library_path = plan.variable("LIBRARY_PATH");
     for folder in with_prefix("-L").map(PathBuf::from).chain(env::split_paths(&library_path)) {
         names.extend(with_prefix("-l").map(|library| folder.join(format!("lib{library}.a"))));

@@ -26,6 +26,9 @@ done
 target=-arch=sm_$arch
 if [ $lto ]; then
   target="-gencode=arch=compute_$arch,code=[compute_$arch,lto_$arch${machine_code:+,sm_$arch}]"
+elif [ $arch != @ARCH@ ]; then
+  # -arch=sm_90a would also compile for plain sm_90, which has no wgmma.
+  target="-gencode=arch=compute_$arch,code=[compute_$arch,sm_$arch]"
 fi
 
 # These flags are for an nvcc that a project calls by its own path, and would repeat the ones below.

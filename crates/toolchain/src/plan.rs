@@ -13,20 +13,20 @@ use crate::tool::output_of;
 const TEMPORARY_PREFIX: &str = "tmpxft_";
 
 pub(crate) struct Plan {
-    pub steps: Vec<Step>,
+    pub subcommands: Vec<Subcommand>,
     /// What nvcc's caller and nvcc add to the environment.
     variables: BTreeMap<OsString, OsString>,
-    /// Where the steps keep their temporary files.
+    /// Where the subcommands keep their temporary files.
     scratch: String,
     temporary_name: String,
 }
 
-pub(crate) struct Step {
+pub(crate) struct Subcommand {
     pub line: String,
     pub words: Vec<String>,
 }
 
-impl Step {
+impl Subcommand {
     pub fn has(&self, word: &str) -> bool {
         self.words.iter().any(|found| found == word)
     }
@@ -43,16 +43,17 @@ impl Plan {
         let printed = output_of(dry_run.env_remove("LD_PRELOAD").envs(&variables)).ok()?.stderr;
         let printed = String::from_utf8(printed).ok()?;
 
-        let mut steps = Vec::new();
+        let mut subcommands = Vec::new();
         for line in printed.lines().filter_map(|line| line.strip_prefix("#$ ")) {
             match line.split_once('=').filter(|(name, _)| !name.contains(' ')) {
                 Some((name, value)) => drop(variables.insert(name.into(), value.into())),
-                None => steps.push(Step { line: line.to_owned(), words: shlex::split(line)? }),
+                None => subcommands
+                    .push(Subcommand { line: line.to_owned(), words: shlex::split(line)? }),
             }
         }
         let temporary_name = printed.get(printed.find(TEMPORARY_PREFIX)?..)?;
         let temporary_name = temporary_name.get(..TEMPORARY_PREFIX.len() + 8)?.to_owned();
-        Some(Plan { steps, variables, scratch: scratch.to_str()?.to_owned(), temporary_name })
+        Some(Plan { subcommands, variables, scratch: scratch.to_str()?.to_owned(), temporary_name })
     }
 
     pub fn is_temporary(&self, word: &str) -> bool {

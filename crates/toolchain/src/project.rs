@@ -69,12 +69,13 @@ impl Toolchain {
 
     /// The wheels keep libNVVM and its header with all the others.
     fn lay_out_nvvm(&self, root: &Path) -> Result<()> {
-        let (own, nvvm) = (self.root().join("nvvm"), root.join("nvvm"));
-        if !own.is_dir() {
+        let (installed, nvvm) = (self.root().join("nvvm"), root.join("nvvm"));
+        if !installed.is_dir() {
             return Ok(());
         }
-        link_contents(&own, &nvvm, &[])?;
-        let mut missing = ["include", "lib64"].into_iter().filter(|name| !own.join(name).exists());
+        link_contents(&installed, &nvvm, &[])?;
+        let mut missing =
+            ["include", "lib64"].into_iter().filter(|name| !installed.join(name).exists());
         missing.try_for_each(|name| symlink(Path::new("..").join(name), nvvm.join(name)).at(&nvvm))
     }
 }

@@ -29,6 +29,10 @@ pub(crate) struct Stamp {
     bytes: u64,
 }
 
+pub fn last_written(file: &Path) -> Option<SystemTime> {
+    fs::metadata(file).and_then(|file| file.modified()).ok()
+}
+
 impl Stamp {
     pub fn of(path: &Path) -> Option<Stamp> {
         let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
@@ -71,7 +75,7 @@ impl Toolchain {
         written: Option<SystemTime>,
     ) -> Result<SourceStamps> {
         let mut stamps = line_table_stamps(cubin);
-        if stamps.is_empty() {
+        if stamps.is_empty() && !line_tables(cubin).is_empty() {
             stamps = line_table_stamps(&self.newest_cubin(image)?.unwrap_or_default());
         }
         Ok(SourceStamps { stamps, cache: Some(self.cache.clone()), ..SourceStamps::at(written) })
@@ -133,10 +137,13 @@ pub(crate) fn without_stamping(ptx: &str) -> String {
     result
 }
 
-fn line_table_stamps(cubin: &[u8]) -> HashMap<PathBuf, Vec<Stamp>> {
+fn line_tables(cubin: &[u8]) -> &[u8] {
     let elf = ElfFile64::<LittleEndian>::parse(cubin).ok();
-    let section = elf.and_then(|elf| elf.section_by_name(".debug_line")?.data().ok());
-    let tables = DebugLine::new(section.unwrap_or_default(), gimli::LittleEndian);
+    elf.and_then(|elf| elf.section_by_name(".debug_line")?.data().ok()).unwrap_or_default()
+}
+
+fn line_table_stamps(cubin: &[u8]) -> HashMap<PathBuf, Vec<Stamp>> {
+    let tables = DebugLine::new(line_tables(cubin), gimli::LittleEndian);
     let (mut stamps, mut offset) = (HashMap::<_, Vec<_>>::new(), 0);
     while let Ok(table) = tables.program(DebugLineOffset(offset), 8, None, None) {
         let header = table.header();

@@ -57,7 +57,7 @@ impl Adviser<'_> {
         let (place, dependence) = (&known.places[*site], known.dependences[*site]);
         let comparison = &code.instructions[known.sites[*site].anchor(code)];
         let orders = comparison.opcode == Opcode::ISETP
-            && ["LT", "LE", "GT", "GE"].iter().any(|own| comparison.has_modifier(own));
+            && ["LT", "LE", "GT", "GE"].iter().any(|order| comparison.has_modifier(order));
         let by_place = dependence.has_any(Dependence::COLUMN | Dependence::ROW)
             && !dependence.has_any(Dependence::DATA);
         let of_grid = dependence.has_any(Dependence::BLOCK);
@@ -71,8 +71,8 @@ impl Adviser<'_> {
             None => of_grid && !is_loop,
         };
         let spares_the_warp = of_grid || self.share(line.wasted) < BLOCK_EDGE_SHARE;
-        let guarded = known.sites[*site].uses.iter().filter(|own| own.fate == Fate::Predicated);
-        let senses = HashSet::<_>::from_iter(guarded.map(|own| own.negated));
+        let guarded = known.sites[*site].uses.iter().filter(|usage| usage.fate == Fate::Predicated);
+        let senses = HashSet::<_>::from_iter(guarded.map(|usage| usage.negated));
         let has_else = place.has_else || place.construct.is_none() && senses.len() > 1;
         orders && by_place && at_edge && spares_the_warp && !has_else && place.inside.is_none()
     }

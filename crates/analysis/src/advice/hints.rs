@@ -31,12 +31,12 @@ impl Adviser<'_> {
         let body = || controlled.iter().map(|&at| &code.instructions[at]);
         let stays = |operand: &Operand| {
             matches!(operand, Operand::Address(address)
-                if !body().any(|own| own.written_registers().contains(&address.base)))
+                if !body().any(|instruction| instruction.written_registers().contains(&address.base)))
         };
-        body().any(|own| {
-            own.opcode.class() == Class::Atomic
-                && ["CAS", "CAST", "EXCH"].iter().any(|kind| own.has_modifier(kind))
-                && own.operands.iter().any(stays)
+        body().any(|instruction| {
+            instruction.opcode.class() == Class::Atomic
+                && ["CAS", "CAST", "EXCH"].iter().any(|kind| instruction.has_modifier(kind))
+                && instruction.operands.iter().any(stays)
         })
     }
 
@@ -45,6 +45,6 @@ impl Adviser<'_> {
         let code = &self.counted.study.code;
         let ways = conditional.uses.iter().flat_map(|&at| code.successors(at));
         let mut counts = ways.map(|&at| &self.counted.counts[at]);
-        counts.any(|own| own.executed > 0 && own.threads == own.executed)
+        counts.any(|counts| counts.executed > 0 && counts.threads == counts.executed)
     }
 }

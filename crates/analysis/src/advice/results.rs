@@ -119,8 +119,12 @@ pub enum Note {
     PartialWarps { share: f64 },
     /// A shader's workgroup ends in a partial wave.
     PartialWave { invocations: u64, wave: u32 },
+    /// Of the lanes that a mesh's quads take, this share are helpers. They fill this share of their waves.
+    Quads { helpers: f64, filled: f64 },
     /// A shader's figures are not those of a vendor's machine code.
     AsWritten,
+    /// A driver gave the fates of a shader's conditionals.
+    Compiled,
 }
 
 /// One thing worth doing to a kernel.

@@ -11,13 +11,16 @@ const LOOKAHEAD: usize = 16;
 
 impl Adviser<'_> {
     pub(super) fn unused_side(&self, line: &Line) -> Option<Unused> {
-        let all = line.conditionals.iter().map(|&own| &self.rows[own].conditional);
-        let written: Vec<_> =
-            all.filter(|own| own.inside.is_none() && own.pattern != Pattern::TripCount).collect();
-        let mut starts = written.iter().filter_map(|own| own.never_ran);
+        let all = line.conditionals.iter().map(|&row| &self.rows[row].conditional);
+        let written: Vec<_> = all
+            .filter(|test| test.inside.is_none() && test.pattern != Pattern::TripCount)
+            .collect();
+        let mut starts = written.iter().filter_map(|test| test.never_ran);
         match starts.find_map(|first| self.first_unused_line(first, line.position?)) {
             Some(line) => Some(Unused::SideAt { line }),
-            None if written.is_empty() || written.iter().any(|own| own.never_ran.is_none()) => None,
+            None if written.is_empty() || written.iter().any(|test| test.never_ran.is_none()) => {
+                None
+            }
             None if line.fate == Fate::Select => Some(Unused::Value),
             None => Some(Unused::Side),
         }
@@ -39,7 +42,7 @@ impl Adviser<'_> {
     fn unused_line(&self, instruction: usize, test: Position) -> Option<u32> {
         let (study, counts) = (self.counted.study, self.counted.counts);
         let chain_of = |at: usize| &study.kernel.instructions[at].source;
-        let position = *chain_of(instruction).iter().rfind(|own| own.file == test.file)?;
+        let position = *chain_of(instruction).iter().rfind(|at| at.file == test.file)?;
         // Where the sides meet again carries the line of either.
         let joins = |at: usize| study.code.instructions[at].opcode.class() == Class::Convergence;
         let has_run = (0..counts.len())

@@ -1,11 +1,11 @@
 //! What each branch controls: the transitive closure of control dependence (Ferrante, Ottenstein
 //! and Warren), kept as [`Spans`].
 //!
-//! A way from a branch to its join climbs the post-dominator tree, in steps of straight code. The
-//! branch controls those steps, and whatever the branch at the end of each step controls. The
+//! A path from a branch to its join climbs the post-dominator tree, in segments of straight code.
+//! The branch controls those segments, and whatever the branch at the end of each controls. The
 //! branches of one loop depend on one another, so they are closed as one strongly connected
-//! component, inner components first. No step looks inside a nested branch, which keeps deep nests
-//! and long chains linear.
+//! component, inner components first. No segment looks inside a nested branch, which keeps deep
+//! nests and long chains linear.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -27,7 +27,7 @@ pub(super) struct Control {
 }
 
 /// Straight code, and the instruction that ends it if the way goes on past that.
-type Step = (Range<usize>, Option<usize>);
+type Segment = (Range<usize>, Option<usize>);
 
 impl Control {
     fn new(code: &Code) -> Control {
@@ -35,14 +35,14 @@ impl Control {
         for at in (0..code.len()).rev().filter(|&at| code.successors(at) == [at + 1]) {
             ends[at] = ends[at + 1];
         }
-        let steps_of = |at: usize| {
+        let segments_of = |at: usize| {
             let (ends, ways) = (&ends, if ends[at] == at { code.successors(at) } else { &[] });
-            ways.iter().flat_map(move |&first| steps(code, ends, first, code.join(at)))
+            ways.iter().flat_map(move |&first| segments(code, ends, first, code.join(at)))
         };
         let mut graph = DiGraph::<(), ()>::new();
         let nodes: Vec<_> = (0..code.len()).map(|_| graph.add_node(())).collect();
         for (at, &node) in nodes.iter().enumerate() {
-            let inner = steps_of(at).filter_map(|(_, end)| end);
+            let inner = segments_of(at).filter_map(|(_, end)| end);
             graph.extend_with_edges(inner.map(|end| (node, nodes[end])));
         }
 
@@ -50,7 +50,7 @@ impl Control {
         for members in kosaraju_scc(&graph) {
             members.iter().for_each(|node| components[node.index()] = between.len());
             let mut ranges = Vec::new();
-            for (range, end) in members.iter().flat_map(|node| steps_of(node.index())) {
+            for (range, end) in members.iter().flat_map(|node| segments_of(node.index())) {
                 let inner = end.and_then(|end| between.get(components[end]));
                 ranges.extend(inner.into_iter().flat_map(Spans::ranges).chain([range]));
             }
@@ -61,17 +61,17 @@ impl Control {
 }
 
 /// The way from `first` to `stop`, which post-dominates it, or to the end.
-fn steps(
+fn segments(
     code: &Code,
     ends: &[usize],
     first: usize,
     stop: Option<usize>,
-) -> impl Iterator<Item = Step> {
-    let step = move |at: usize| match stop {
+) -> impl Iterator<Item = Segment> {
+    let segment = move |at: usize| match stop {
         Some(stop) if (at..=ends[at]).contains(&stop) => (at..stop, None),
         _ => (at..ends[at] + 1, Some(ends[at])),
     };
-    std::iter::successors(Some(step(first)), move |&(_, end)| Some(step(code.join(end?)?)))
+    std::iter::successors(Some(segment(first)), move |&(_, end)| Some(segment(code.join(end?)?)))
 }
 
 impl Code {
@@ -89,7 +89,7 @@ impl Code {
     /// An instruction, and all that may run after it in its function.
     pub fn onward(&self, first: usize) -> &Spans {
         let Control { ends, onward, .. } = self.control();
-        let way = steps(self, ends, first, None).map(|(range, _)| range);
+        let way = segments(self, ends, first, None).map(|(range, _)| range);
         let unknown: Vec<_> = way.take_while(|range| onward[range.start].get().is_none()).collect();
         for range in unknown.into_iter().rev() {
             let (start, end) = (range.start, range.end - 1);
@@ -110,7 +110,7 @@ impl Code {
 
     /// Whether one of a branch's successors may lead back to it before its ways meet.
     pub fn leads_back(&self, branch: usize, successor: usize) -> bool {
-        steps(self, &self.control().ends, successor, self.join(branch)).any(|(range, end)| {
+        segments(self, &self.control().ends, successor, self.join(branch)).any(|(range, end)| {
             range.contains(&branch) || end.is_some_and(|end| self.between(end).contains(branch))
         })
     }

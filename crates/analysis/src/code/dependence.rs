@@ -1,4 +1,8 @@
 //! What each instruction's result depends on: thread indices, loaded data or neither.
+//!
+//! It is a divergence analysis: a forward dataflow problem over registers and predicates, solved
+//! with a worklist. The sets only grow, so it ends. It follows values and not control, so a
+//! constant that is set on one side of a divergent branch still counts as uniform.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::{BitOr, BitOrAssign, Range};
@@ -97,7 +101,7 @@ fn solve(code: &Code) -> Vec<Dependence> {
         let mut pass_on = |state: &State, next: usize| {
             let Some(known) = states.get_mut(&next) else { return };
             let before = *known;
-            known.iter_mut().zip(state).for_each(|(own, more)| *own |= *more);
+            known.iter_mut().zip(state).for_each(|(known, more)| *known |= *more);
             if *known != before {
                 waiting.insert(next);
             }
@@ -120,7 +124,7 @@ fn solve(code: &Code) -> Vec<Dependence> {
 impl Transfer {
     fn apply(&self, state: &mut State) -> Dependence {
         let read = self.reads.iter().fold(Dependence::default(), |all, &place| all | state[place]);
-        let varying = self.reads.iter().filter(|&&own| state[own].has_any(Dependence::PER_LANE));
+        let varying = self.reads.iter().filter(|&&read| state[read].has_any(Dependence::PER_LANE));
         let is_data = varying.count() >= self.makes_data_of;
         let result = self.adds | if is_data { Dependence::DATA } else { read };
         for &place in &self.writes {
@@ -132,24 +136,24 @@ impl Transfer {
 
 /// `calls` keeps what each function does, by its first instruction and whether the call is absolute.
 fn transfer(code: &Code, at: usize, calls: &mut HashMap<(usize, bool), Transfer>) -> Transfer {
-    let own = &code.instructions[at];
-    let mut reads = places(own.read_registers(), own.read_predicates());
-    let mut writes = places(own.written_registers(), own.written_predicates());
-    let mut adds = source_of(own);
-    if own.guard != Predicate::TRUE {
-        reads.extend(places(Vec::new(), vec![own.guard]));
+    let instruction = &code.instructions[at];
+    let mut reads = places(instruction.read_registers(), instruction.read_predicates());
+    let mut writes = places(instruction.written_registers(), instruction.written_predicates());
+    let mut adds = source_of(instruction);
+    if instruction.guard != Predicate::TRUE {
+        reads.extend(places(Vec::new(), vec![instruction.guard]));
         // Where the guard is false, the old value stays.
         reads.extend(&writes);
     }
     if let Some(callee) = code.callee(at) {
         let (body, is_absolute) =
-            (&code.instructions[code.function(callee)], own.has_modifier("ABS"));
+            (&code.instructions[code.function(callee)], instruction.has_modifier("ABS"));
         let call = calls.entry((callee, is_absolute)).or_insert_with(|| call_of(body, is_absolute));
         adds |= call.adds;
         reads.extend(&call.reads);
         writes.extend(&call.writes);
     }
-    Transfer { reads, writes, adds, makes_data_of: makes_data_of(own) }
+    Transfer { reads, writes, adds, makes_data_of: makes_data_of(instruction) }
 }
 
 fn call_of(body: &[Instruction], is_absolute: bool) -> Transfer {
@@ -175,7 +179,7 @@ fn makes_data_of(instruction: &Instruction) -> usize {
     let table = instruction.operands.iter().rev().find_map(Operand::integer);
     match (instruction.opcode, instruction.opcode.class()) {
         (Opcode::I2F | Opcode::I2FP, _) | (_, Class::Load | Class::Constant | Class::Texture) => 1,
-        (Opcode::LOP3, _) if table.is_some_and(|own| EXCLUSIVE_OR.contains(&own)) => 2,
+        (Opcode::LOP3, _) if table.is_some_and(|table| EXCLUSIVE_OR.contains(&table)) => 2,
         (Opcode::IMAD, _) if scrambles(instruction) => 1,
         _ => usize::MAX,
     }
@@ -195,9 +199,9 @@ fn scrambles(multiply: &Instruction) -> bool {
 
 fn reads_before_writing(body: &[Instruction], register: usize) -> bool {
     let register = Register::General(register as u8);
-    let first = body.iter().find_map(|own| {
-        let reads = own.read_registers().contains(&register);
-        (reads || own.written_registers().contains(&register)).then_some(reads)
+    let first = body.iter().find_map(|instruction| {
+        let reads = instruction.read_registers().contains(&register);
+        (reads || instruction.written_registers().contains(&register)).then_some(reads)
     });
     first.unwrap_or(false)
 }
@@ -238,8 +242,9 @@ fn places(registers: Vec<Register>, predicates: Vec<Predicate>) -> Vec<usize> {
         Register::Uniform(index) => Some(256 + usize::from(index)),
         Register::Zero => None,
     });
-    let predicates = predicates.into_iter().filter(|own| !own.is_constant());
-    let place =
-        |own: Predicate| 2 * 256 + 8 * usize::from(own.uniform) + usize::from(own.index & 7);
+    let predicates = predicates.into_iter().filter(|predicate| !predicate.is_constant());
+    let place = |predicate: Predicate| {
+        2 * 256 + 8 * usize::from(predicate.uniform) + usize::from(predicate.index & 7)
+    };
     registers.chain(predicates.map(place)).collect()
 }

@@ -1,4 +1,8 @@
 //! A kernel's SASS as a graph of instructions.
+//!
+//! It is a control-flow graph with one node for each instruction. A branch's join is its immediate
+//! post-dominator, and cycles are the strongly connected components. Regions, control dependence
+//! and dataflow are worked out when first asked for.
 
 mod control;
 mod dataflow;
@@ -19,7 +23,7 @@ use sass::{Instruction, Opcode, Operand, Predicate, Value};
 use control::Control;
 use dataflow::Dataflow;
 pub use dependence::{Dependence, dependences};
-pub use sites::{Role, Site, Use, find_sites};
+pub use sites::{Purpose, Site, Use, find_sites};
 pub use spans::Spans;
 
 /// Instructions are known by their index in the kernel. A call's successor is the next
@@ -65,7 +69,7 @@ impl Code {
         let starts_section =
             |&at: &usize| at == 0 || instructions[at].offset <= instructions[at - 1].offset;
         let sections: Vec<_> = (0..len).filter(starts_section).collect();
-        let mut entries: Vec<_> = kernel.functions.iter().map(|own| own.first).collect();
+        let mut entries: Vec<_> = kernel.functions.iter().map(|function| function.first).collect();
         entries.extend(&sections);
         entries.sort_unstable();
         entries.dedup();
@@ -177,29 +181,41 @@ impl Code {
     }
 
     fn connect(&mut self, kernel: &Kernel, sections: &[usize]) {
-        let named: HashMap<_, _> =
-            kernel.functions.iter().map(|own| (own.symbol.as_str(), own.first)).collect();
+        let named: HashMap<_, _> = kernel
+            .functions
+            .iter()
+            .map(|function| (function.symbol.as_str(), function.first))
+            .collect();
         for at in 0..self.len() {
-            let own = &self.instructions[at];
+            let instruction = &self.instructions[at];
             let section = range_around(sections, at, self.len());
             let at_offset = |offset| {
                 let within = &self.instructions[section.clone()];
-                Some(section.start + within.binary_search_by_key(&offset, |own| own.offset).ok()?)
+                Some(
+                    section.start
+                        + within.binary_search_by_key(&offset, |other| other.offset).ok()?,
+                )
             };
-            let by_name = own.operands.iter().find_map(|operand| match operand {
+            let by_name = instruction.operands.iter().find_map(|operand| match operand {
                 Operand::Function(name) => named.get(name.as_str()).copied(),
                 _ => None,
             });
-            let target = own.target().and_then(at_offset).or(by_name).filter(|_| !is_indirect(own));
+            let target = instruction
+                .target()
+                .and_then(at_offset)
+                .or(by_name)
+                .filter(|_| !is_indirect(instruction));
             // The compiler also uses `CALL` as a long jump.
-            let jumps = match own.opcode {
-                Opcode::CALL => target.is_some_and(|own| self.entries.binary_search(&own).is_err()),
+            let jumps = match instruction.opcode {
+                Opcode::CALL => target.is_some_and(|to| self.entries.binary_search(&to).is_err()),
                 opcode => matches!(opcode, Opcode::BRA | Opcode::JMP),
             };
-            let leaves = jumps || (own.opcode.is_flow() && own.opcode != Opcode::CALL);
+            let leaves =
+                jumps || (instruction.opcode.is_flow() && instruction.opcode != Opcode::CALL);
             // `BRA.DIV` and its like have a condition that is not a predicate.
-            let may_stay = own.guard != Predicate::TRUE || (jumps && own.operands.len() > 1);
-            let calls = own.opcode == Opcode::CALL && !jumps;
+            let may_stay =
+                instruction.guard != Predicate::TRUE || (jumps && instruction.operands.len() > 1);
+            let calls = instruction.opcode == Opcode::CALL && !jumps;
             if (!leaves || may_stay) && at + 1 < self.function(at).end {
                 self.link(at, at + 1);
             }
@@ -217,8 +233,8 @@ impl Code {
     /// Jump tables are data, so a `BRX` is taken to reach what nothing else does, up to the next
     /// `BRX`. One that has no such cases of its own shares those of its function.
     fn connect_indirect_branches(&mut self) {
-        let is_table_jump = |own: &Instruction| {
-            matches!(own.opcode, Opcode::BRX | Opcode::BRXU | Opcode::JMX | Opcode::JMXU)
+        let is_table_jump = |instruction: &Instruction| {
+            matches!(instruction.opcode, Opcode::BRX | Opcode::BRXU | Opcode::JMX | Opcode::JMXU)
         };
         let is_orphan = |&at: &usize| {
             self.predecessors[at].is_empty() && self.instructions[at].opcode != Opcode::NOP
@@ -255,9 +271,11 @@ impl Code {
             }
         }
         let after = dominators::simple_fast(&backwards, end);
-        let join = |&node| after.immediate_dominator(node).filter(|&own| own != end);
+        let join = |&node| after.immediate_dominator(node).filter(|&dominator| dominator != end);
         self.joins = nodes.iter().map(|node| join(node).map(NodeIndex::index)).collect();
-        for node in kosaraju_scc(&backwards).into_iter().filter(|own| own.len() > 1).flatten() {
+        for node in
+            kosaraju_scc(&backwards).into_iter().filter(|component| component.len() > 1).flatten()
+        {
             self.in_cycle[node.index()] = true;
         }
     }

@@ -1,4 +1,7 @@
 //! Finds each predicate's definition and the instructions that it guards or steers.
+//!
+//! Uses are grouped by their reaching definition, and each group is one site: a conditional as the
+//! machine code has it. Every use belongs to exactly one site.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +32,7 @@ pub struct Use {
 
 /// What a site does, which tells whose it is on a line with several statements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum Purpose {
     EndsLoop,
     /// Any other branch or exit.
     Steers,
@@ -57,21 +60,21 @@ impl Site {
 
     /// The instruction whose line places it.
     pub fn anchor(&self, code: &Code) -> usize {
-        self.definition.map_or(self.start(), |own| code.comparison(own))
+        self.definition.map_or(self.start(), |at| code.comparison(at))
     }
 
     pub fn branches(&self) -> impl Iterator<Item = usize> {
-        self.uses.iter().filter(|own| own.fate == Fate::Branch).map(|own| own.instruction)
+        self.uses.iter().filter(|usage| usage.fate == Fate::Branch).map(|usage| usage.instruction)
     }
 
-    pub fn role(&self, code: &Code) -> Role {
+    pub fn purpose(&self, code: &Code) -> Purpose {
         let mut steering = self.uses.iter().filter(|used| used.steers()).peekable();
         if steering.peek().is_none() {
-            Role::Chooses
-        } else if steering.any(|own| code.controls_loop(own.instruction)) {
-            Role::EndsLoop
+            Purpose::Chooses
+        } else if steering.any(|usage| code.controls_loop(usage.instruction)) {
+            Purpose::EndsLoop
         } else {
-            Role::Steers
+            Purpose::Steers
         }
     }
 
@@ -98,11 +101,11 @@ pub fn find_sites(code: &Code) -> Vec<Site> {
     let mut sites = BTreeMap::new();
     for (at, instruction) in code.instructions.iter().enumerate() {
         for (position, (predicate, fate)) in predicates_of(instruction).into_iter().enumerate() {
-            let predicate = predicate.filter(|own| !own.is_constant());
-            let definition = predicate.and_then(|own| code.definition(at, own));
+            let predicate = predicate.filter(|read| !read.is_constant());
+            let definition = predicate.and_then(|read| code.definition(at, read));
             // `R2P` and a comparison's two results define several predicates at once.
-            let key = (definition.unwrap_or(at), definition.and(predicate).map(|own| own.index));
-            let negated = predicate.is_some_and(|own| own.negated);
+            let key = (definition.unwrap_or(at), definition.and(predicate).map(|read| read.index));
+            let negated = predicate.is_some_and(|read| read.negated);
             let site = sites.entry(key).or_insert(Site { definition, uses: Vec::new() });
             site.uses.push(Use { instruction: at, fate, negated, counted: position == 0 });
         }
@@ -113,8 +116,9 @@ pub fn find_sites(code: &Code) -> Vec<Site> {
 /// What decides which lanes do what, the one that the counts are about first.
 fn predicates_of(instruction: &Instruction) -> Vec<(Option<Predicate>, Fate)> {
     let opcode = instruction.opcode;
-    let guard = Some(instruction.guard).filter(|&own| own != Predicate::TRUE);
-    let operand = |own: Option<&Operand>| own?.predicate().filter(|own| !own.is_constant());
+    let guard = Some(instruction.guard).filter(|&guard| guard != Predicate::TRUE);
+    let operand =
+        |operand: Option<&Operand>| operand?.predicate().filter(|read| !read.is_constant());
     let mut found = Vec::new();
     if opcode.is_flow() {
         let fate =
@@ -123,12 +127,14 @@ fn predicates_of(instruction: &Instruction) -> Vec<(Option<Predicate>, Fate)> {
             found.push((None, fate));
         }
         let second = operand(instruction.operands.first());
-        found.extend(guard.into_iter().chain(second).map(|own| (Some(own), fate)));
+        found.extend(guard.into_iter().chain(second).map(|read| (Some(read), fate)));
     } else {
         if matches!(opcode.lane_twin(), Opcode::SEL | Opcode::FSEL) {
-            found.extend(operand(instruction.operands.last()).map(|own| (Some(own), Fate::Select)));
+            found.extend(
+                operand(instruction.operands.last()).map(|read| (Some(read), Fate::Select)),
+            );
         }
-        found.extend(guard.map(|own| (Some(own), Fate::Predicated)));
+        found.extend(guard.map(|read| (Some(read), Fate::Predicated)));
     }
     found
 }

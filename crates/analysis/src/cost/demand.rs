@@ -187,6 +187,10 @@ pub fn pipe_of(instruction: &Instruction, gpu: Gpu) -> Option<(Resource, f64)> {
         (_, Class::Flow) => (Resource::Stall, FLOW_STALL),
         (_, Class::Warp) => (Resource::L1, 1.0),
         (_, Class::Texture) => (Resource::Texture, 8.0),
+        // A warp's share of a `wgmma` takes a cycle for every two columns, at the GPU's peak rate.
+        (_, Class::Tensor) if let Some([64, columns, _]) = instruction.matrix_shape() => {
+            (Resource::Tensor, f64::from(columns) / 2.0)
+        }
         (_, Class::Tensor) => (Resource::Tensor, 8.0),
         _ => return None,
     })

@@ -93,7 +93,7 @@ impl Operation {
             pipe: pipe.map(|(pipe, cycles)| ((PIPES + pipe as usize) as u16, held(pipe, cycles))),
             guard: places(Vec::new(), vec![instruction.guard]).pop(),
             kind: match instruction.opcode {
-                Opcode::BAR => Kind::Barrier,
+                Opcode::BAR | Opcode::UCGABAR_WAIT => Kind::Barrier,
                 Opcode::MEMBAR if !instruction.has_modifier("CTA") => Kind::Fence,
                 Opcode::BSYNC | Opcode::WARPSYNC => Kind::Join,
                 Opcode::BRA | Opcode::EXIT => Kind::Flow,

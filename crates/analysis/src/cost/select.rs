@@ -1,4 +1,8 @@
 //! What a kernel would cost if a branch computed both sides and selected one.
+//!
+//! This is if-conversion, priced and not performed. Every instruction of both sides is issued at
+//! each evaluation, the branch and its convergence barrier go, and each register that is written
+//! there and live at the join costs a select. A side with a loop or a side effect is refused.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,14 +25,14 @@ pub struct Flattening {
     /// `None` where each side ends the thread.
     join: Option<usize>,
     /// Each instruction of the sides, with what it becomes.
-    members: Vec<(usize, Role)>,
+    members: Vec<(usize, Treatment)>,
     /// The `BSSY` and `BSYNC` that only this branch needs.
     convergence: Vec<usize>,
     selects: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum Treatment {
     /// It runs at every evaluation.
     Always,
     /// The same, but it only loads a constant in a loop, and may be moved out of that.
@@ -41,11 +45,11 @@ enum Role {
     },
 }
 
-impl Role {
+impl Treatment {
     fn share_kept(self) -> f64 {
         match self {
-            Role::Dropped => 0.0,
-            Role::Constant => CONSTANTS_KEPT,
+            Treatment::Dropped => 0.0,
+            Treatment::Constant => CONSTANTS_KEPT,
             _ => 1.0,
         }
     }
@@ -71,8 +75,8 @@ impl Flattening {
         if !is_choice || !with_memory && (join.is_none() || stores()) {
             return None;
         }
-        let mut roles: BTreeMap<_, _> =
-            region.members.iter().map(|&at| (at, Role::Always)).collect();
+        let mut treatments: BTreeMap<_, _> =
+            region.members.iter().map(|&at| (at, Treatment::Always)).collect();
         let mut nested: Vec<_> =
             region.members.iter().copied().filter(|&at| code.successors(at).len() > 1).collect();
         nested.retain(|&at| !flattened(at) || is_library(at));
@@ -80,9 +84,9 @@ impl Flattening {
         nested.sort_by_key(|&at| code.region(at).members.len());
         let mut harmless = BTreeSet::new();
         for &inner in &nested {
-            let role = Role::Under { branch: inner, is_library: is_library(inner) };
+            let treatment = Treatment::Under { branch: inner, is_library: is_library(inner) };
             for at in &code.region(inner).members {
-                roles.entry(*at).and_modify(|own| *own = role);
+                treatments.entry(*at).and_modify(|earlier| *earlier = treatment);
             }
             if is_library(inner) {
                 harmless.extend(code.region(inner).members.iter().copied());
@@ -102,19 +106,24 @@ impl Flattening {
         if !region.members.iter().all(is_safe) {
             return None;
         }
-        for (&at, role) in roles.iter_mut().filter(|(_, role)| **role == Role::Always) {
-            let own = &code.instructions[at];
-            let is_jump = own.opcode == Opcode::BRA && code.successors(at).len() == 1;
-            if is_jump || (flattened(at) && !is_library(at)) || own.opcode == Opcode::BREAK {
-                *role = Role::Dropped;
-            } else if code.in_cycle(at) && loads_constant(own) {
-                *role = Role::Constant;
+        for (&at, treatment) in
+            treatments.iter_mut().filter(|(_, treatment)| **treatment == Treatment::Always)
+        {
+            let instruction = &code.instructions[at];
+            let is_jump = instruction.opcode == Opcode::BRA && code.successors(at).len() == 1;
+            if is_jump || (flattened(at) && !is_library(at)) || instruction.opcode == Opcode::BREAK
+            {
+                *treatment = Treatment::Dropped;
+            } else if code.in_cycle(at) && loads_constant(instruction) {
+                *treatment = Treatment::Constant;
             }
         }
         let written =
             region.members.iter().flat_map(|&at| code.instructions[at].written_registers());
         let written: BTreeSet<_> = written
-            .filter_map(|own| if let Register::General(index) = own { Some(index) } else { None })
+            .filter_map(
+                |register| if let Register::General(index) = register { Some(index) } else { None },
+            )
             .collect();
         let is_live =
             |&index: &u8| join.is_some_and(|join| code.is_live(join, Register::General(index)));
@@ -123,7 +132,7 @@ impl Flattening {
         Some(Flattening {
             branch,
             join,
-            members: roles.into_iter().collect(),
+            members: treatments.into_iter().collect(),
             convergence,
             selects,
         })
@@ -146,12 +155,14 @@ impl Flattening {
         now: Demand,
     ) -> AsSelect {
         let total = |part: &dyn Fn(&Flattening) -> Demand| {
-            rewrites.iter().fold(now, |sum, own| sum + own.as_run(model, counts) * -1.0 + part(own))
+            rewrites.iter().fold(now, |sum, rewrite| {
+                sum + rewrite.as_run(model, counts) * -1.0 + part(rewrite)
+            })
         };
         let cycles = |demand| model.cycles(demand).0;
-        let as_select = cycles(total(&|own| own.as_select(model, counts)));
-        let [split, agreed] =
-            [false, true].map(|agree| total(&|own| own.as_branch(code, model, counts, agree)));
+        let as_select = cycles(total(&|rewrite| rewrite.as_select(model, counts)));
+        let [split, agreed] = [false, true]
+            .map(|agree| total(&|rewrite| rewrite.as_branch(code, model, counts, agree)));
         let branch_wins = |share: f64| cycles(split * (1.0 - share) + agreed * share) < as_select;
         let break_even = (!branch_wins(0.0) && branch_wins(1.0)).then(|| {
             let halve = |(low, high): (f64, f64), _| {
@@ -192,11 +203,11 @@ impl Flattening {
             workload.work[at].set_issues(0.0);
         }
         let mut sides = vec![Vec::new()];
-        for &(at, role) in &self.members {
-            if code.predecessors(at) != [at - 1] || role == Role::Dropped {
+        for &(at, treatment) in &self.members {
+            if code.predecessors(at) != [at - 1] || treatment == Treatment::Dropped {
                 sides.push(Vec::new());
             }
-            let issues = self.issues_if_always(at, role, counts) * role.share_kept();
+            let issues = self.issues_if_always(at, treatment, counts) * treatment.share_kept();
             let work = &mut workload.work[at];
             (work.jumps, work.splits) =
                 [work.jumps, work.splits].map(|count| count * issues / work.issues.max(1.0)).into();
@@ -211,13 +222,18 @@ impl Flattening {
     }
 
     /// How often a member would be issued if its side ran at every evaluation.
-    fn issues_if_always(&self, at: usize, role: Role, counts: &[InstructionCounts]) -> f64 {
+    fn issues_if_always(
+        &self,
+        at: usize,
+        treatment: Treatment,
+        counts: &[InstructionCounts],
+    ) -> f64 {
         let evaluated = counts[self.branch].executed as f64;
-        match role {
-            Role::Under { branch, .. } if counts[branch].executed > 0 => {
+        match treatment {
+            Treatment::Under { branch, .. } if counts[branch].executed > 0 => {
                 evaluated * counts[at].executed as f64 / counts[branch].executed as f64
             }
-            Role::Under { is_library: true, .. } => 0.0,
+            Treatment::Under { is_library: true, .. } => 0.0,
             _ => evaluated,
         }
     }
@@ -225,9 +241,9 @@ impl Flattening {
     fn as_select(&self, model: &Model, counts: &[InstructionCounts]) -> Demand {
         let selects =
             Demand::of_select() * (self.selects as f64 * counts[self.branch].executed as f64);
-        self.members.iter().fold(selects, |sum, &(at, role)| {
+        self.members.iter().fold(selects, |sum, &(at, treatment)| {
             sum + model.demand_of(at)
-                * (role.share_kept() * self.issues_if_always(at, role, counts))
+                * (treatment.share_kept() * self.issues_if_always(at, treatment, counts))
         })
     }
 
@@ -239,9 +255,9 @@ impl Flattening {
         counts: &[InstructionCounts],
         agree: bool,
     ) -> Demand {
-        let own = &counts[self.branch];
-        let evaluated = own.executed as f64;
-        let jumping = own.threads_on as f64 / own.threads.max(1) as f64;
+        let of_branch = &counts[self.branch];
+        let evaluated = of_branch.executed as f64;
+        let jumping = of_branch.threads_on as f64 / of_branch.threads.max(1) as f64;
         let sides = &code.region(self.branch).sides;
         let parting = if agree { Demand::default() } else { Demand::of_divergence() };
         let mut demand = (model.demand_of(self.branch) + parting) * evaluated;
@@ -249,14 +265,14 @@ impl Flattening {
             let arrivals = if Some(at) == self.join && !agree { 2.0 } else { 1.0 };
             demand = demand + model.demand_of(at) * (evaluated * arrivals);
         }
-        self.members.iter().fold(demand, |sum, &(at, role)| {
+        self.members.iter().fold(demand, |sum, &(at, treatment)| {
             let shares = [1.0 - jumping, jumping].into_iter().zip(sides);
             let share = shares
                 .filter(|(_, side)| side.binary_search(&at).is_ok())
-                .map(|(own, _)| own)
+                .map(|(share, _)| share)
                 .sum();
             sum + model.demand_of(at)
-                * (self.issues_if_always(at, role, counts) * if agree { share } else { 1.0 })
+                * (self.issues_if_always(at, treatment, counts) * if agree { share } else { 1.0 })
         })
     }
 }
@@ -272,12 +288,12 @@ fn is_access(instruction: &Instruction) -> bool {
 
 /// Whether lanes that would have skipped an instruction can run it without harm.
 fn may_run_always(code: &Code, at: usize, is_library: impl Fn(usize) -> bool) -> bool {
-    let own = &code.instructions[at];
-    match (own.opcode, own.opcode.class()) {
+    let instruction = &code.instructions[at];
+    match (instruction.opcode, instruction.opcode.class()) {
         (Opcode::CALL, _) => code.callee(at).is_some_and(is_library),
         (Opcode::BRA, _) => true,
         (Opcode::WARPSYNC | Opcode::BPT | Opcode::VOTEU | Opcode::Unknown, _) => false,
-        _ if is_access(own) => false,
+        _ if is_access(instruction) => false,
         (_, class) => !matches!(
             class,
             Class::Flow | Class::Atomic | Class::Warp | Class::Tensor | Class::Synchronization
@@ -294,8 +310,8 @@ fn convergence_of(code: &Code, branch: usize, join: usize) -> Vec<usize> {
     let earlier = (0..branch).rev().take(BSSY_DISTANCE);
     let mut straight = earlier.take_while(|&at| !code.instructions[at].opcode.is_flow());
     let opens = |&at: &usize| {
-        let own = &code.instructions[at];
-        own.opcode == Opcode::BSSY && own.operands.first() == sync.operands.first()
+        let instruction = &code.instructions[at];
+        instruction.opcode == Opcode::BSSY && instruction.operands.first() == sync.operands.first()
     };
     let is_sync = sync.opcode == Opcode::BSYNC && sync.guard == Predicate::TRUE;
     straight.find(opens).filter(|_| is_sync).map_or(Vec::new(), |start| vec![start, join])

@@ -1,4 +1,8 @@
 //! A launch's time: the busiest part of the GPU against the longest chain of waits.
+//!
+//! It is a bottleneck model. Throughput gives one bound, from the cycles that each unit is busy.
+//! Latency gives another, from the blocks that follow one another in one place on a multiprocessor.
+//! The two are joined by a p-norm, whose fitted power stands for queueing.
 
 use super::demand::{Demand, Resource, Scope};
 use super::fetch::Fetch;
@@ -140,9 +144,9 @@ impl Model {
 
         // Warps that start together, or meet at barriers, wait at the same time and then queue.
         let in_step = if has_barrier { 1.0 } else { DRAM_LATENCY / on_memory.max(DRAM_LATENCY) };
-        let own = of_block * (1.0 - workload.warps_per_block.recip());
+        let of_other_warps = of_block * (1.0 - workload.warps_per_block.recip());
         let queueing = in_step
-            * (soft_max([mean - on_memory, own], 2.0) - (mean - on_memory))
+            * (soft_max([mean - on_memory, of_other_warps], 2.0) - (mean - on_memory))
             * (on_memory / mean.max(1.0)).max(0.0).powf(0.25)
             + in_step * on_memory * SLOWEST_WARP * workload.warps_per_block.log2();
 

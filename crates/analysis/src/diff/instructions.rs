@@ -11,13 +11,13 @@ type Count = fn(&InstructionCounts) -> Option<u64>;
 
 /// By their columns in the `instructions` table.
 const COUNTS: [(&str, Count); 7] = [
-    ("executed", |own| Some(own.executed)),
-    ("threads", |own| Some(own.threads)),
-    ("threads_on", |own| Some(own.threads_on)),
-    ("taken", |own| own.taken),
-    ("not_taken", |own| own.not_taken),
-    ("diverged", |own| own.diverged),
-    ("divergent_targets", |own| Some(own.divergent_targets)),
+    ("executed", |counts| Some(counts.executed)),
+    ("threads", |counts| Some(counts.threads)),
+    ("threads_on", |counts| Some(counts.threads_on)),
+    ("taken", |counts| counts.taken),
+    ("not_taken", |counts| counts.not_taken),
+    ("diverged", |counts| counts.diverged),
+    ("divergent_targets", |counts| Some(counts.divergent_targets)),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -109,14 +109,14 @@ fn differing(before: &InstructionCounts, after: &InstructionCounts) -> Vec<Count
     let counts = issues.chain(memory).filter_map(|(name, (before, after))| {
         Some(CountDifference { name, before: before?, after: after? })
     });
-    counts.filter(|own| own.before != own.after).collect()
+    counts.filter(|count| count.before != count.after).collect()
 }
 
 /// Instructions by function and offset. The kernel's own symbol is left out, since one in an
 /// anonymous namespace changes with the path that it was compiled from.
 fn by_address(kernel: &Kernel) -> BTreeMap<(&str, u32), usize> {
     let addresses = kernel.instructions.iter().enumerate().map(|(index, instruction)| {
-        let function = kernel.function_of(index).map_or("", |own| own.symbol.as_str());
+        let function = kernel.function_of(index).map_or("", |function| function.symbol.as_str());
         let function = if function.contains(&kernel.symbol) { "" } else { function };
         ((function, instruction.offset), index)
     });

@@ -1,4 +1,8 @@
 //! Finds each line of a kernel again after the source was edited. Line numbers play no part.
+//!
+//! Matching is greedy, from the strictest rule to the loosest: the same text with both neighbours,
+//! with one, the text alone, similar text (the Sørensen-Dice coefficient), and last a neighbour
+//! alone. A line that is paired stays so.
 
 use std::collections::HashMap;
 
@@ -53,7 +57,7 @@ fn pair_wordings(sides: [Vec<Wording>; 2]) -> Vec<Pair<usize>> {
     // A conditional that was rewritten in place still follows or precedes the same code.
     for neighbour in 0..2 {
         matching.pair_by(|side, index| {
-            Some(&at(side, index).neighbours[neighbour]).filter(|own| own.len() > 2)
+            Some(&at(side, index).neighbours[neighbour]).filter(|text| text.len() > 2)
         });
     }
     let lines = matching.pairs().into_iter().map(|pair| match pair {
@@ -122,13 +126,13 @@ impl<'a> Texts<'a> {
 
 fn bare(line: &str) -> String {
     let code = line.split("//").next().unwrap_or_default();
-    code.chars().filter(|own| !own.is_whitespace()).take(COMPARED_CHARACTERS).collect()
+    code.chars().filter(|letter| !letter.is_whitespace()).take(COMPARED_CHARACTERS).collect()
 }
 
 /// Where there is no source, a conditional is known by its comparison.
 fn machine_code(profile: &Profile, summary: &Summary, line: &Line) -> String {
     let conditionals = line.conditionals.iter().min().map(|&index| &summary.conditionals[index]);
-    let index = conditionals.and_then(|own| own.definition.or(own.uses.first().copied()));
+    let index = conditionals.and_then(|test| test.definition.or(test.uses.first().copied()));
     let instructions = &profile.kernels[summary.kernel].instructions;
     index.map(|index| bare(&instructions[index].text)).unwrap_or_default()
 }

@@ -85,7 +85,7 @@ impl Summary {
     /// What the conditionals that the user wrote on a line became; failing those, the others.
     pub fn fates_of(&self, line: &Line) -> BTreeSet<Fate> {
         let all = line.conditionals.iter().map(|&index| &self.conditionals[index]);
-        let written = all.filter(|own| own.inside.is_none()).map(|own| own.fate);
+        let written = all.filter(|test| test.inside.is_none()).map(|test| test.fate);
         written.chain([line.fate]).collect()
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use profile::{Construct, Position};
 use sass::Opcode;
 
-use super::{Facts, Place, Statement};
+use super::{Attribution, Facts, Statement};
 use crate::code::{Dependence, Site};
 use crate::{Fate, Inside};
 
@@ -25,7 +25,7 @@ enum Identity {
     Nth { index: usize, of: usize, opcode: Opcode, callees: Vec<Position>, inside: Option<Inside> },
 }
 
-pub fn number_tests(facts: &Facts, places: &mut [Place]) {
+pub fn number_tests(facts: &Facts, places: &mut [Attribution]) {
     let mut firsts = HashMap::new();
     for group in facts.by_chain(places, |_| true) {
         let choices: Vec<_> =
@@ -53,7 +53,7 @@ pub fn number_tests(facts: &Facts, places: &mut [Place]) {
 }
 
 /// The statement that a place tests, if the source has no other test there to mistake it for.
-fn only_statement<'a>(facts: &Facts<'a>, place: &Place) -> Option<&'a Statement> {
+fn only_statement<'a>(facts: &Facts<'a>, place: &Attribution) -> Option<&'a Statement> {
     let position = place.position.filter(|_| place.is_loop() || place.is_choice())?;
     let mut statements = facts.sources.statements_at(position);
     statements.retain(|statement| match statement.construct {
@@ -69,7 +69,7 @@ fn only_statement<'a>(facts: &Facts<'a>, place: &Place) -> Option<&'a Statement>
     (!only.compound && only.head.clone().all(is_plain)).then_some(only)
 }
 
-fn choice(facts: &Facts, site: &Site, place: &Place) -> Identity {
+fn choice(facts: &Facts, site: &Site, place: &Attribution) -> Identity {
     let remarks = place.position.and_then(|position| facts.sources.remarks(position));
     let has_routine = remarks.is_some_and(|remarks| remarks.may_call_routine());
     Identity::Choice {
@@ -79,6 +79,6 @@ fn choice(facts: &Facts, site: &Site, place: &Place) -> Identity {
 }
 
 /// The part of a place's chain that lies inside what its line calls.
-fn callees(place: &Place) -> Vec<Position> {
+fn callees(place: &Attribution) -> Vec<Position> {
     place.chain.iter().copied().take_while(|&frame| Some(frame) != place.position).collect()
 }

@@ -20,7 +20,7 @@ use profile::{Counts, InstructionCounts, Position, Profile};
 use sass::{Arch, Listing};
 use serde_json::{Value, json};
 
-use super::{Facts, Place, RULES, Sources};
+use super::{Attribution, Facts, Outlines, RULES};
 use crate::code::{Code, find_sites};
 use crate::{Analysis, Conditional};
 
@@ -98,12 +98,12 @@ impl Filetest {
     }
 
     /// What the rules but `left_out` make of each site.
-    fn places_without(&self, left_out: &str) -> Vec<Place> {
-        let (sources, kernel) = (Sources::new(&self.profile), &self.profile.kernels[0]);
+    fn places_without(&self, left_out: &str) -> Vec<Attribution> {
+        let (sources, kernel) = (Outlines::new(&self.profile), &self.profile.kernels[0]);
         let code = Code::new(kernel);
         let sites = find_sites(&code);
         let facts = Facts::new(&sources, kernel, &code, &sites);
-        let mut places = vec![Place::default(); sites.len()];
+        let mut places = vec![Attribution::default(); sites.len()];
         for (_, rule) in RULES.iter().filter(|(name, _)| *name != left_out) {
             rule(&facts, &mut places);
         }

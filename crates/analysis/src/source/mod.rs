@@ -16,21 +16,21 @@ use std::cell::OnceCell;
 use profile::{Construct, Kernel, Position, Profile};
 
 use crate::Inside;
-use crate::code::{Code, Role, Site};
+use crate::code::{Code, Purpose, Site};
 use outline::{Outline, Remarks, Statement};
 pub use routines::is_routine;
 use rules::{Facts, RULES};
 pub use traceless::{Evidence, Traceless, find_traceless};
 
 /// A profile's source files, each parsed when first needed.
-pub struct Sources<'a> {
+pub struct Outlines<'a> {
     pub profile: &'a Profile,
     outlines: Vec<OnceCell<Option<Outline>>>,
 }
 
 /// Where a site stands in the source.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Place {
+pub struct Attribution {
     /// The user's line; failing that, the library's.
     pub position: Option<Position>,
     pub chain: Vec<Position>,
@@ -47,25 +47,30 @@ pub struct Place {
 }
 
 /// One place for each site.
-pub fn place_sites(sources: &Sources, kernel: &Kernel, code: &Code, sites: &[Site]) -> Vec<Place> {
+pub fn place_sites(
+    sources: &Outlines,
+    kernel: &Kernel,
+    code: &Code,
+    sites: &[Site],
+) -> Vec<Attribution> {
     let facts = Facts::new(sources, kernel, code, sites);
-    let mut places = vec![Place::default(); sites.len()];
+    let mut places = vec![Attribution::default(); sites.len()];
     RULES.iter().for_each(|(_, rule)| rule(&facts, &mut places));
     copies::number_tests(&facts, &mut places);
     places
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(profile: &'a Profile) -> Sources<'a> {
-        Sources { profile, outlines: profile.files.iter().map(|_| OnceCell::new()).collect() }
+impl<'a> Outlines<'a> {
+    pub fn new(profile: &'a Profile) -> Outlines<'a> {
+        Outlines { profile, outlines: profile.files.iter().map(|_| OnceCell::new()).collect() }
     }
 
     fn outline(&self, file: usize) -> Option<&Outline> {
         self.outlines[file].get_or_init(|| Outline::of(&self.profile.files[file])).as_ref()
     }
 
-    fn statement_at(&self, position: Position, role: Role) -> Option<&Statement> {
-        self.outline(position.file)?.statement_at(position.line, role)
+    fn statement_at(&self, position: Position, purpose: Purpose) -> Option<&Statement> {
+        self.outline(position.file)?.statement_at(position.line, purpose)
     }
 
     fn statements_at(&self, position: Position) -> Vec<&Statement> {
@@ -79,7 +84,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Place {
+impl Attribution {
     /// Whether it is part of a division or a math function.
     pub fn is_arithmetic_routine(&self) -> bool {
         matches!(self.inside, Some(Inside::Division | Inside::MathLibrary))

@@ -1,4 +1,7 @@
 //! The conditionals of the source that have no predicate of their own in the code.
+//!
+//! Each statement of the outline that no site was attributed to is explained by the instructions
+//! that carry its line: they feed or share another site's predicate, or choose without one.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -7,7 +10,7 @@ use profile::{Construct, Kernel, Position};
 use sass::Opcode;
 
 use super::outline::Lines;
-use super::{Place, Sources, Statement};
+use super::{Attribution, Outlines, Statement};
 use crate::Fate;
 use crate::code::{Code, Site};
 
@@ -40,11 +43,11 @@ pub enum Evidence {
 type ByLine = BTreeMap<u32, Vec<usize>>;
 
 pub fn find_traceless(
-    sources: &Sources,
+    sources: &Outlines,
     kernel: &Kernel,
     code: &Code,
     sites: &[Site],
-    places: &[Place],
+    places: &[Attribution],
 ) -> Vec<Traceless> {
     let mut files: BTreeMap<usize, ByLine> = BTreeMap::new();
     for (at, instruction) in kernel.instructions.iter().enumerate() {
@@ -91,7 +94,7 @@ pub fn find_traceless(
 fn related_instructions(
     code: &Code,
     sites: &[Site],
-    places: &[Place],
+    places: &[Attribution],
 ) -> HashMap<usize, (usize, bool)> {
     let mut related = HashMap::new();
     for (index, site) in sites.iter().enumerate().filter(|(index, _)| !places[*index].in_callee) {
@@ -114,7 +117,7 @@ fn related_instructions(
 }
 
 struct Finder<'a> {
-    sources: &'a Sources<'a>,
+    sources: &'a Outlines<'a>,
     kernel: &'a Kernel,
     code: &'a Code,
     sites: &'a [Site],

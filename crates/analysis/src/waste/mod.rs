@@ -18,8 +18,8 @@ pub struct Inactive {
 impl Inactive {
     /// The simulator follows each lane. `partial_warps` is what it charged to those.
     pub fn followed(counts: &[InstructionCounts], wave: u32, partial_warps: u64) -> Inactive {
-        let mut caused: Vec<_> = counts.iter().map(|own| own.idle.unwrap_or(0)).collect();
-        let all: u64 = counts.iter().map(|own| inactive_slots(own, wave)).sum();
+        let mut caused: Vec<_> = counts.iter().map(|counts| counts.idle.unwrap_or(0)).collect();
+        let all: u64 = counts.iter().map(|counts| inactive_slots(counts, wave)).sum();
         // A fault cuts warps short before their last slots are charged.
         let rest = all.saturating_sub(partial_warps + caused.iter().sum::<u64>());
         let busiest = (0..counts.len())
@@ -36,14 +36,15 @@ impl Inactive {
             estimated: self.estimated,
             ..Waste::default()
         };
-        for ((instruction, own), caused) in kernel.instructions.iter().zip(counts).zip(&self.caused)
+        for ((instruction, counts), caused) in
+            kernel.instructions.iter().zip(counts).zip(&self.caused)
         {
             match instruction.flow {
                 Some(Flow::Exit) => waste.exits += caused,
                 Some(_) => waste.branches += caused,
                 None => {
                     waste.branches += caused;
-                    waste.predication += own.threads - own.threads_on;
+                    waste.predication += counts.threads - counts.threads_on;
                 }
             }
         }

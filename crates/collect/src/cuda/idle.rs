@@ -1,4 +1,8 @@
 //! Charges each inactive lane to the place where it parted from the lanes that are running.
+//!
+//! Each warp keeps a stack of its splits, each with the lanes that reached it together. An inactive
+//! lane is charged to the newest split that holds both it and a running lane. Once a warp has
+//! ended, its charges and the lanes that it never had add up to its inactive slots.
 
 use lanes::{Mask, WIDTH};
 
@@ -22,7 +26,7 @@ pub(super) struct IdleLanes {
 
 #[derive(Clone, Copy)]
 struct Split {
-    run: u32,
+    basic_block: u32,
     /// The lanes that reached it together.
     lanes: Mask,
 }
@@ -49,15 +53,16 @@ impl IdleLanes {
         self.uncharged += u64::from(len);
     }
 
-    /// The running group has parted at the end of `run`.
+    /// The running group has parted at the end of `basic_block`.
     #[inline(always)]
-    pub fn split(&mut self, run: u32, tally: &mut Tally) {
+    pub fn split(&mut self, basic_block: u32, tally: &mut Tally) {
         self.charge(tally);
-        self.latest_split = Some(run);
+        self.latest_split = Some(basic_block);
         // Lanes that leave a loop one by one need only one entry.
-        let covers = |last: &Split| last.run == run && self.group & !last.lanes == 0;
+        let covers =
+            |last: &Split| last.basic_block == basic_block && self.group & !last.lanes == 0;
         if !self.splits.last().is_some_and(covers) {
-            self.splits.push(Split { run, lanes: self.group });
+            self.splits.push(Split { basic_block, lanes: self.group });
         }
     }
 
@@ -76,6 +81,9 @@ impl IdleLanes {
         self.executed += issued;
         self.inactive += issued * (WIDTH as u64 - u64::from(self.group.count_ones()));
         let mut unexplained = self.lanes & !self.group;
+        if unexplained == 0 {
+            return self.splits.clear();
+        }
         let mut at = self.splits.len();
         while at > 0 {
             at -= 1;
@@ -86,15 +94,22 @@ impl IdleLanes {
             let parted = split.lanes & unexplained;
             if parted == 0 {
                 // Its lanes have been together since.
-                self.splits.remove(at);
+                if at + 1 == self.splits.len() {
+                    self.splits.pop();
+                } else {
+                    self.splits.remove(at);
+                }
+                continue;
             }
-            tally.runs[split.run as usize].idle += issued * u64::from(parted.count_ones());
+            tally.basic_blocks[split.basic_block as usize].tally.idle +=
+                issued * u64::from(parted.count_ones());
             unexplained &= !parted;
         }
         if unexplained != 0
-            && let Some(run) = self.latest_split
+            && let Some(basic_block) = self.latest_split
         {
-            tally.runs[run as usize].idle += issued * u64::from(unexplained.count_ones());
+            tally.basic_blocks[basic_block as usize].tally.idle +=
+                issued * u64::from(unexplained.count_ones());
         }
     }
 }

@@ -1,29 +1,36 @@
 //! Profiles the launches of a CUDA kernel on the simulator.
 
-mod describe;
+mod checkpoint;
 mod idle;
-mod map;
+mod observations;
 mod paths;
 mod plan;
+mod record;
 mod regroup;
+mod reordering;
+mod requests;
 mod sampling;
 mod schedule;
 mod tally;
-pub(crate) mod trace;
 mod traffic;
 mod watcher;
 
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
-use profile::{Dim3, NewLaunch, Samples, Schedule, Traffic};
+use lanes::WIDTH;
+use profile::{Dim3, NewLaunch, TimingKind};
 use sim::{Fault, Outcome, Program, Simulator};
 
-pub use describe::{Sources, is_library, read_source};
+use crate::estimate::Population;
+use crate::order::{Dispatcher, Reordering};
+use crate::pace::Pace;
+use crate::sampler::Depth;
+use checkpoint::Board;
+use observations::Observations;
 use plan::Plan;
-use regroup::Regrouper;
+use record::Recorder;
 use sampling::{Budget, Sampling};
-use traffic::Caches;
-use watcher::Watcher;
+use watcher::{Shared, Watcher};
 
 /// Keep one for each program, for as long as it may be launched.
 pub struct Collector {
@@ -33,11 +40,12 @@ pub struct Collector {
     budget: Budget,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
-    CountsOnly,
-    /// With traces, a grid map and what-ifs, for a sample of launches and warps.
-    Full,
+/// What is done for a launch that may not be allowed to end.
+pub struct Checkpoints<'a> {
+    /// When the run will be ended, if that is known.
+    pub deadline: Option<Instant>,
+    /// Takes an estimate of a long launch now and then, on any thread. Each replaces the last.
+    pub save: &'a (dyn Fn(NewLaunch) + Sync),
 }
 
 pub struct Collected {
@@ -48,7 +56,7 @@ pub struct Collected {
 }
 
 impl Collector {
-    /// `kernel` is what [`Sources::add_kernel`] returned for the program's sections.
+    /// `kernel` is what [`catalog::Catalog::add_kernel`] returned for the program's sections.
     pub fn new(program: &Program, kernel: usize, depth: Depth) -> Collector {
         Collector { kernel, depth, plan: Plan::new(program), budget: Budget::default() }
     }
@@ -59,6 +67,7 @@ impl Collector {
         simulator: &Simulator,
         program: &Program,
         launch: &sim::Launch,
+        checkpoints: &Checkpoints,
     ) -> Collected {
         let started = SystemTime::now();
         let (plan, grid, block) = (&self.plan, Dim3(launch.grid), Dim3(launch.block));
@@ -66,72 +75,63 @@ impl Collector {
             Depth::CountsOnly => Sampling::none(grid, block),
             Depth::Full => self.budget.next_launch(plan, grid, block),
         };
-        let watcher = || Watcher::new(plan, &sampling);
-        let Outcome { observers, traffic, fault, warnings, depends_on_timing } =
-            simulator.launch(program, launch, watcher);
-        let watcher = observers.into_iter().reduce(Watcher::merge).unwrap_or_else(watcher);
-        self.budget.earn(watcher.tally.executed(plan));
+        let recorder = Recorder { kernel: self.kernel, program, plan, launch, sampling: &sampling };
+        let population =
+            Population { warps: sampling.warps(), wave: WIDTH as u32, flows: &plan.flows };
+        let save = |snapshots| {
+            if let Some((launch, counts)) = recorder.estimated(population, snapshots) {
+                (checkpoints.save)(NewLaunch { launch, counts, started });
+            }
+        };
+        let pace = Pace { started: Instant::now(), deadline: checkpoints.deadline };
+        let reordering = if launch.cooperative { Reordering::MayHang } else { plan.reordering };
+        let (warps_per_block, unit) = (sampling.warps_per_block, sampling.unit_warps());
+        let shared = Shared {
+            program,
+            plan,
+            sampling: &sampling,
+            population,
+            dispatcher: Dispatcher::new(
+                pace,
+                reordering,
+                launch.blocks(),
+                warps_per_block,
+                unit / warps_per_block,
+            ),
+            board: Board::new(pace, &save),
+        };
 
-        // The run in which a warp faults has traffic, and no issue.
-        let counts = watcher.tally.counts(plan, program, fault.is_none().then_some(&traffic));
-        let followed = watcher.paths.len() as u64;
-        let schedule = schedule::of(program, launch, watcher.balance());
-        let samples =
-            fault.is_none().then(|| self.samples(watcher, program, launch, &sampling, schedule));
-        if let Some(samples) = samples.as_ref().filter(|_| followed > 0) {
+        let watcher = || Watcher::new(&shared);
+        let Outcome { observers, traffic, fault, warnings, timing } =
+            simulator.launch(program, launch, watcher);
+        let seen = observers.into_iter().map(Watcher::finish).reduce(Observations::merge);
+        let seen = seen.unwrap_or_else(|| watcher().finish());
+        self.budget.earn(seen.tally.executed(plan));
+
+        // The basic block in which a warp faults has traffic, and no issue.
+        let counts = seen.tally.counts(plan, program, fault.is_none().then_some(&traffic));
+        let followed = seen.paths.len() as u64;
+        let launch = profile::Launch {
+            timing_dependent: timing.is_some(),
+            timing_cause: timing.map(timing_cause),
+            ..recorder.ended(seen, fault.is_some())
+        };
+        if let Some(samples) = launch.samples.as_ref().filter(|_| followed > 0) {
             self.budget.pay(followed, samples);
         }
-        let launch = profile::Launch {
-            timing_dependent: depends_on_timing,
-            schedule: Some(schedule),
-            samples: samples.filter(|own| *own != Samples::default()).map(Box::new),
-            ..profile::Launch::new(self.kernel, grid, block)
-        };
         Collected { record: NewLaunch { launch, counts, started }, fault, warnings }
-    }
-
-    fn samples(
-        &self,
-        watcher: Watcher,
-        program: &Program,
-        launch: &sim::Launch,
-        sampling: &Sampling,
-        schedule: Schedule,
-    ) -> Samples {
-        let Watcher { tally, mapper, traces, paths: mut warps, .. } = watcher;
-        let mut samples = Samples {
-            traces: trace::worth_keeping(traces),
-            map: mapper.map(|mapper| mapper.finish(&self.plan)),
-            ..Samples::default()
-        };
-        if warps.is_empty() {
-            return samples;
-        }
-        warps.sort_by_key(|warp| sampling.number(warp.place));
-        traffic::thin(&mut warps, sampling.unit_warps() as usize);
-        let caches =
-            Caches { plan: &self.plan, bytes_per_warp: schedule::cache_per_warp(launch, schedule) };
-        samples.traffic = caches.as_run(&warps, launch.memory);
-
-        let traffic = samples.traffic.as_ref();
-        let may_reshape = sampling.patch_width().is_some() && !self.plan.cooperates;
-        if tally.diverged() || may_reshape && traffic.is_some_and(is_uncoalesced) {
-            let code: Vec<_> = program.instructions().collect();
-            let regrouper = Regrouper {
-                code: &code,
-                sampling,
-                tally: &tally,
-                caches: &caches,
-                traffic,
-                warps: &warps,
-            };
-            samples.regrouping = regrouper.estimate();
-        }
-        samples
     }
 }
 
-/// Whether some instruction takes L1 more than the one cycle of a row of words.
-fn is_uncoalesced(traffic: &Traffic) -> bool {
-    traffic.accesses.iter().any(|row| row.wavefronts.max(row.missed_lines / 2) > row.requests)
+fn timing_cause(
+    sim::TimingCause { kind, instruction, write }: sim::TimingCause,
+) -> profile::TimingCause {
+    let kind = match kind {
+        sim::TimingKind::Wait => TimingKind::Wait,
+        sim::TimingKind::Clock => TimingKind::Clock,
+        sim::TimingKind::Atomic => TimingKind::Atomic,
+        sim::TimingKind::Race => TimingKind::Race,
+        sim::TimingKind::Yield => TimingKind::Yield,
+    };
+    profile::TimingCause { kind, instruction, write }
 }

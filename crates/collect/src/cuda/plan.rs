@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use catalog::{flow_of, involves_other_threads};
 use profile::Flow;
 use sass::{Class, Instruction, Opcode};
 use sim::{Probes, Program};
 
-use super::describe::flow_of;
+use super::reordering;
+use crate::order::Reordering;
 
 /// Each loop's share of a sampled warp's requests.
 const REQUESTS_PER_LOOP: usize = 128;
@@ -14,13 +16,16 @@ const REQUESTS_PER_LOOP: usize = 128;
 const REQUESTS_ELSEWHERE: u8 = 8;
 
 pub(super) struct Plan {
-    pub runs: Vec<RunPlan>,
-    /// For each probe of each run.
+    pub basic_blocks: Vec<BasicBlockPlan>,
+    /// For each probe of each basic block.
     pub probes: Vec<ProbePlan>,
     /// For each instruction.
     pub probed: Vec<Probes>,
     /// Some instruction involves other threads, so moving threads between warps means nothing.
     pub cooperates: bool,
+    pub reordering: Reordering,
+    /// For each instruction.
+    pub flows: Vec<Option<Flow>>,
     /// For each access site, an instruction that may reach global or constant memory: how many of
     /// its requests a sampled warp keeps.
     pub quotas: Vec<u8>,
@@ -28,7 +33,7 @@ pub(super) struct Plan {
     access_sites: Vec<Option<u32>>,
 }
 
-pub(super) struct RunPlan {
+pub(super) struct BasicBlockPlan {
     pub first: u32,
     pub len: u32,
     /// Where its probes start in [`Plan::probes`].
@@ -53,10 +58,10 @@ pub(super) struct ProbePlan {
 impl Plan {
     pub fn new(program: &Program) -> Plan {
         let instructions: Vec<_> = program.instructions().collect();
-        let (mut runs, mut probes) = (Vec::new(), Vec::new());
-        for run in program.runs() {
-            let (range, first_probe) = (run.instructions(), probes.len());
-            probes.resize(first_probe + run.probe_count(), ProbePlan::default());
+        let (mut basic_blocks, mut probes) = (Vec::new(), Vec::new());
+        for basic_block in program.basic_blocks() {
+            let (range, first_probe) = (basic_block.instructions(), probes.len());
+            probes.resize(first_probe + basic_block.probe_count(), ProbePlan::default());
             for index in range.clone() {
                 let Probes { guard, selector } = program.probes()[index];
                 for probe in guard.into_iter().chain(selector) {
@@ -67,8 +72,9 @@ impl Plan {
                         [usize::from(probe.negated)] += 1;
                 }
             }
-            let control = instructions[range.clone()].last().filter(|_| run.ends_in_control());
-            runs.push(RunPlan {
+            let control =
+                instructions[range.clone()].last().filter(|_| basic_block.has_terminator());
+            basic_blocks.push(BasicBlockPlan {
                 first: range.start as u32,
                 len: range.len() as u32,
                 first_probe: first_probe as u32,
@@ -82,9 +88,24 @@ impl Plan {
         }
         let cooperates = instructions
             .iter()
-            .any(|own| own.involves_other_threads(own.source.first().map(|line| &*line.file)));
+            .any(|code| involves_other_threads(code, code.source.first().map(|line| &*line.file)));
         let (access_sites, quotas) = access_sites(&instructions);
-        Plan { runs, probes, probed: program.probes().to_vec(), cooperates, quotas, access_sites }
+        Plan {
+            basic_blocks,
+            probes,
+            probed: program.probes().to_vec(),
+            cooperates,
+            reordering: reordering::of(&instructions),
+            flows: instructions.iter().map(|instruction| flow_of(instruction.opcode)).collect(),
+            quotas,
+            access_sites,
+        }
+    }
+
+    /// The instruction of each site of the grid map: each probe, and then each basic block's end.
+    pub fn sites(&self) -> impl Iterator<Item = Option<usize>> {
+        let probes = self.probes.iter().map(|probe| probe.instruction);
+        probes.chain(self.basic_blocks.iter().map(|basic_block| Some(basic_block.last())))
     }
 
     pub fn access_site(&self, instruction: usize) -> Option<usize> {
@@ -129,7 +150,7 @@ fn access_sites(instructions: &[&Instruction]) -> (Vec<Option<u32>>, Vec<u8>) {
     (sites, quotas)
 }
 
-impl RunPlan {
+impl BasicBlockPlan {
     pub fn instructions(&self) -> Range<usize> {
         self.first as usize..(self.first + self.len) as usize
     }

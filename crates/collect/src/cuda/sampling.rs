@@ -1,18 +1,22 @@
 //! Which launches and warps are looked at closely. It never depends on time or on worker threads.
+//!
+//! Warps are a stratified sample of whole blocks. Launches are rationed by a token bucket, which
+//! fills with the instructions simulated and is drained by each sample's estimated cost.
 
 use lanes::WIDTH;
 use profile::{Accesses, Dim3, Samples};
-use sim::WarpPlace;
+use sim::WarpId;
 
 use super::plan::Plan;
+use crate::sampler::{Sampler, TracedWarps};
 
 /// A kernel's first launches get traces and a grid map.
 const PICTURED_LAUNCHES: u64 = 4;
 const TRACED_WARPS: u64 = 32;
 /// About the most warps whose threads' paths are followed in one launch.
 const FOLLOWED_WARPS: u64 = 256;
-/// Following a warp takes memory for each run of the kernel, so large kernels get fewer.
-const FOLLOWED_RUNS: u64 = 1 << 17;
+/// Following a warp takes memory for each basic block of the kernel, so large kernels get fewer.
+const FOLLOWED_BASIC_BLOCKS: u64 = 1 << 17;
 /// About the most of those whose requests are kept too.
 const RECORDED_WARPS: u64 = 64;
 /// Fewer units than this would not show what blocks share.
@@ -57,16 +61,18 @@ impl Budget {
         sampling.pictures = self.launches < PICTURED_LAUNCHES;
         // Threads that cooperate are not regrouped, so fewer of their paths are needed.
         let wanted = if plan.cooperates { RECORDED_WARPS } else { FOLLOWED_WARPS };
-        let warps = wanted.min(FOLLOWED_RUNS / plan.runs.len() as u64).min(sampling.warps());
+        let warps = wanted
+            .min(FOLLOWED_BASIC_BLOCKS / plan.basic_blocks.len() as u64)
+            .min(sampling.warps());
         let has_credit = self.spent <= FIRST_CREDIT + self.earned / INSTRUCTIONS_PER_CREDIT;
         // An iteration's later launches may be unlike its first, so some are always followed.
         if has_credit || sampling.pictures || self.launches.is_power_of_two() {
             let unit = sampling.unit_warps();
             let units = |warps: u64| (warps / unit).max(FEWEST_UNITS);
-            let stride = (sampling.warps() / unit).div_ceil(units(warps));
-            let followed = (sampling.warps() / unit).div_ceil(stride);
+            let sampler = Sampler::new(sampling.warps() / unit, units(warps));
+            let followed = (sampling.warps() / unit).div_ceil(sampler.stride);
             let recorded = (followed / units(RECORDED_WARPS)).max(1);
-            sampling.followed = Some(Followed { unit, stride, recorded });
+            sampling.followed = Some(Followed { unit, sampler, recorded });
         }
         self.launches += 1;
         sampling
@@ -78,8 +84,8 @@ impl Budget {
 struct Followed {
     /// In warps.
     unit: u64,
-    /// In units.
-    stride: u64,
+    /// Of units.
+    sampler: Sampler,
     /// Requests are kept of one followed unit in this many.
     recorded: u64,
 }
@@ -103,61 +109,66 @@ impl Sampling {
         self.grid.volume().saturating_mul(self.warps_per_block)
     }
 
-    pub fn number(&self, place: WarpPlace) -> u64 {
-        place.block * self.warps_per_block + u64::from(place.warp)
+    pub fn number(&self, id: WarpId) -> u64 {
+        id.block * self.warps_per_block + u64::from(id.warp)
     }
 
-    pub fn block_place(&self, block: u64) -> Dim3 {
-        place_in(self.grid, block)
+    pub fn block_coordinates(&self, block: u64) -> Dim3 {
+        coordinates(self.grid, block)
     }
 
-    /// A thread's place among all the grid's threads.
-    pub fn thread_place(&self, place: WarpPlace, lane: usize) -> [u64; 3] {
-        let Dim3(block) = self.block_place(place.block);
-        let Dim3(thread) = place_in(self.block, u64::from(place.warp) * WIDTH as u64 + lane as u64);
+    /// A thread's coordinates among all the grid's threads.
+    pub fn thread_coordinates(&self, id: WarpId, lane: usize) -> [u64; 3] {
+        let Dim3(block) = self.block_coordinates(id.block);
+        let Dim3(thread) = coordinates(self.block, u64::from(id.warp) * WIDTH as u64 + lane as u64);
         [0, 1, 2].map(|axis| {
             u64::from(block[axis]) * u64::from(self.block.0[axis]) + u64::from(thread[axis])
         })
     }
 
-    pub fn traces(&self, place: WarpPlace) -> bool {
-        let number = self.number(place);
-        // The last warp is where a bounds check splits.
-        self.pictures
-            && (number < 2
-                || number + 1 == self.warps()
-                || is_picked(number, self.warps().div_ceil(TRACED_WARPS)))
+    fn traced(&self) -> Option<TracedWarps> {
+        self.pictures.then(|| TracedWarps::new(self.warps(), TRACED_WARPS))
     }
 
-    pub fn follows(&self, place: WarpPlace) -> bool {
-        self.followed.is_some_and(|followed| is_picked(self.unit_of(place), followed.stride))
+    pub fn traces(&self, id: WarpId) -> bool {
+        self.traced().is_some_and(|traced| traced.contains(self.number(id)))
+    }
+
+    pub fn follows(&self, id: WarpId) -> bool {
+        self.followed.is_some_and(|followed| followed.sampler.picks(self.unit_of(id)))
     }
 
     /// Of a warp that is followed: whether its requests are kept.
-    pub fn records(&self, place: WarpPlace) -> bool {
-        self.followed.is_some_and(|Followed { stride, recorded, .. }| {
-            self.unit_of(place) / stride % recorded == recorded / 2
+    pub fn records(&self, id: WarpId) -> bool {
+        self.followed.is_some_and(|Followed { sampler, recorded, .. }| {
+            self.unit_of(id) / sampler.stride % recorded == recorded / 2
         })
     }
 
-    pub fn unit_of(&self, place: WarpPlace) -> u64 {
-        self.followed.map_or(0, |followed| self.number(place) / followed.unit)
+    pub fn unit_of(&self, id: WarpId) -> u64 {
+        self.followed.map_or(0, |followed| self.number(id) / followed.unit)
     }
 
     /// No warp after `number` and before this one is traced or followed.
-    pub fn next_of_note(&self, number: u64) -> u64 {
-        let traced = self.pictures.then(|| {
-            let picked = next_candidate(number, self.warps().div_ceil(TRACED_WARPS));
-            if number == 0 { 1 } else { picked.min(self.warps() - 1) }
-        });
-        let followed = self.followed.map(|Followed { unit, stride, .. }| {
-            if is_picked(number / unit, stride) {
+    pub fn next_candidate(&self, number: u64) -> u64 {
+        let traced = self.traced().map(|traced| traced.next_candidate(number));
+        let followed = self.followed.map(|Followed { unit, sampler, .. }| {
+            if sampler.picks(number / unit) {
                 number + 1
             } else {
-                next_candidate(number / unit, stride) * unit
+                sampler.next_candidate(number / unit) * unit
             }
         });
         traced.into_iter().chain(followed).min().unwrap_or(u64::MAX)
+    }
+
+    /// The blocks with warps that are picked to be traced or followed; of a unit, the first.
+    pub fn picked_blocks(&self) -> Vec<u64> {
+        let followed = self.followed.iter().flat_map(|&Followed { unit, sampler, .. }| {
+            sampler.all_picks(self.warps() / unit).map(move |pick| pick * unit)
+        });
+        let traced = self.traced().into_iter().flat_map(TracedWarps::picks);
+        followed.chain(traced).map(|warp| warp / self.warps_per_block).collect()
     }
 
     /// The width in threads of the patches that are followed whole, for a block with several rows.
@@ -175,24 +186,7 @@ impl Sampling {
     }
 }
 
-/// Picks one number in each stride, at a scattered place so as not to fall in step with the data.
-fn picked_near(number: u64, stride: u64) -> u64 {
-    let scattered = (number / stride).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    number - number % stride + ((u128::from(scattered) * u128::from(stride)) >> 32) as u64
-}
-
-fn is_picked(number: u64, stride: u64) -> bool {
-    picked_near(number, stride) == number
-}
-
-/// The pick of `number`'s stride if that is still to come, and otherwise the start of the next.
-fn next_candidate(number: u64, stride: u64) -> u64 {
-    Some(picked_near(number, stride))
-        .filter(|&picked| picked > number)
-        .unwrap_or((number / stride + 1) * stride)
-}
-
-fn place_in(Dim3([x, y, _]): Dim3, index: u64) -> Dim3 {
+fn coordinates(Dim3([x, y, _]): Dim3, index: u64) -> Dim3 {
     let (x, y) = (u64::from(x), u64::from(y));
     Dim3([index % x, index / x % y, index / (x * y)].map(|coordinate| coordinate as u32))
 }
@@ -202,19 +196,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_sampled_warp_lies_before_the_next_of_note() {
+    fn no_sampled_warp_lies_before_the_next_candidate() {
         for (blocks, followed) in [(1, None), (300, Some((1, 7))), (41, Some((6, 5)))] {
             let sampling = Sampling {
                 pictures: true,
-                followed: followed.map(|(unit, stride)| Followed { unit, stride, recorded: 1 }),
+                followed: followed.map(|(unit, stride)| Followed {
+                    unit,
+                    sampler: Sampler { stride },
+                    recorded: 1,
+                }),
                 ..Sampling::none(Dim3([blocks, 1, 1]), Dim3([96, 1, 1]))
             };
             let is_sampled = |number: u64| {
-                let place = WarpPlace { block: number / 3, warp: (number % 3) as u32 };
-                sampling.traces(place) || sampling.follows(place)
+                let id = WarpId { block: number / 3, warp: (number % 3) as u32 };
+                sampling.traces(id) || sampling.follows(id)
             };
             for number in 0..sampling.warps() {
-                assert!(!(number + 1..sampling.next_of_note(number)).any(is_sampled), "{number}");
+                assert!(!(number + 1..sampling.next_candidate(number)).any(is_sampled), "{number}");
             }
         }
     }

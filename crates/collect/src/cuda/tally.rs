@@ -1,36 +1,27 @@
-//! Counts by run of instructions, and their spreading over the instructions themselves.
+//! A kernel's counts by basic block and probe, and their spreading over its instructions.
 
 use profile::{Counts, InstructionCounts};
 use sass::Opcode;
 use sim::{Probe, Program, Space, Traffic};
 
-use super::plan::{Plan, ProbePlan, RunPlan};
+use super::plan::{BasicBlockPlan, Plan, ProbePlan};
+use crate::tally::BasicBlockTally;
 
 /// One worker's counts.
+#[derive(Clone)]
 pub(super) struct Tally {
-    pub runs: Vec<RunTally>,
+    pub basic_blocks: Vec<Entry>,
     pub probes: Vec<ProbeTally>,
     pub partial_warp_idle: u64,
 }
 
-/// All but `issues` and `threads` are about the run's last instruction. Those that every issue adds
-/// to lie apart, or the compiler spends more on packing them into a vector than on the sums.
-#[derive(Clone, Copy, Default)]
+/// A basic block's tally, with what the observer needs of its plan at hand.
+#[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct RunTally {
-    pub issues: u64,
-    pub diverged: u64,
-    pub threads: u64,
-    pub divergent_targets: u64,
-    pub threads_on: u64,
-    pub idle: u64,
-    /// Issues at which any lane jumped, the diverged ones among them.
-    pub jumps: u64,
-    /// From the plan, to have them at hand.
+pub(super) struct Entry {
+    pub tally: BasicBlockTally,
     pub first_probe: u32,
     pub is_flow: bool,
-    /// Issues at which its guard was true for some lanes only, and yet they stayed together.
-    pub guard_split: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -52,42 +43,39 @@ impl Tally {
             guards: plan.guards,
             marked_cell: u32::MAX,
         };
-        let run = |plan: &RunPlan| RunTally {
+        let basic_block = |plan: &BasicBlockPlan| Entry {
             first_probe: plan.first_probe,
             is_flow: plan.flow.is_some(),
-            ..RunTally::default()
+            tally: BasicBlockTally::default(),
         };
         Tally {
-            runs: plan.runs.iter().map(run).collect(),
+            basic_blocks: plan.basic_blocks.iter().map(basic_block).collect(),
             probes: plan.probes.iter().map(probe).collect(),
             partial_warp_idle: 0,
         }
     }
 
     pub fn merge(&mut self, other: &Tally) {
-        for (own, other) in self.runs.iter_mut().zip(&other.runs) {
-            own.issues += other.issues;
-            own.threads += other.threads;
-            own.threads_on += other.threads_on;
-            own.jumps += other.jumps;
-            own.diverged += other.diverged;
-            own.divergent_targets += other.divergent_targets;
-            own.idle += other.idle;
-            own.guard_split += other.guard_split;
+        for (entry, other) in self.basic_blocks.iter_mut().zip(&other.basic_blocks) {
+            entry.tally += other.tally;
         }
-        for (own, other) in self.probes.iter_mut().zip(&other.probes) {
-            own.lanes += other.lanes;
-            own.split += other.split;
+        for (probe, other) in self.probes.iter_mut().zip(&other.probes) {
+            probe.lanes += other.lanes;
+            probe.split += other.split;
         }
         self.partial_warp_idle += other.partial_warp_idle;
     }
 
     pub fn executed(&self, plan: &Plan) -> u64 {
-        self.runs.iter().zip(&plan.runs).map(|(own, run)| own.issues * u64::from(run.len)).sum()
+        self.basic_blocks
+            .iter()
+            .zip(&plan.basic_blocks)
+            .map(|(entry, basic_block)| entry.tally.issues * u64::from(basic_block.len))
+            .sum()
     }
 
     pub fn diverged(&self) -> bool {
-        self.runs.iter().any(|run| run.diverged > 0)
+        self.basic_blocks.iter().any(|entry| entry.tally.diverged > 0)
     }
 
     /// `traffic` has an entry for each instruction.
@@ -96,27 +84,27 @@ impl Tally {
             program.instructions().map(|instruction| instruction.opcode).collect();
         let mut table = Counts::default();
         table.partial_warp_idle = self.partial_warp_idle;
-        for (run, tally) in plan.runs.iter().zip(&self.runs).filter(|(_, own)| own.issues > 0) {
+        let tallies =
+            plan.basic_blocks.iter().zip(self.basic_blocks.iter().map(|entry| &entry.tally));
+        for (basic_block, tally) in tallies.filter(|(_, tally)| tally.issues > 0) {
             let probe = |probe: Probe| {
-                let own = self.probes[run.first_probe as usize + usize::from(probe.index)];
+                let held = self.probes[basic_block.first_probe as usize + usize::from(probe.index)];
                 ProbeTally {
-                    lanes: if probe.negated { tally.threads - own.lanes } else { own.lanes },
-                    ..own
+                    lanes: if probe.negated { tally.threads - held.lanes } else { held.lanes },
+                    ..held
                 }
             };
-            for index in run.instructions() {
+            for index in basic_block.instructions() {
                 let guard = plan.probed[index].guard.map(probe);
                 let selector = plan.probed[index].selector.map(probe);
                 let mut counts = InstructionCounts {
-                    executed: tally.issues,
-                    threads: tally.threads,
                     threads_on: guard.map_or(tally.threads, |guard| guard.lanes),
                     split: selector.or(guard).map(|probe| probe.split),
                     selected: selector.map(|selector| selector.lanes),
-                    ..InstructionCounts::default()
+                    ..tally.counts()
                 };
-                if index == run.last() {
-                    tally.count_control(run, &mut counts);
+                if index == basic_block.last() {
+                    count_terminator(basic_block, tally, &mut counts);
                 }
                 if let Some(traffic) = traffic {
                     count_traffic(opcodes[index], traffic[index], &mut counts);
@@ -137,22 +125,20 @@ fn count_traffic(opcode: Opcode, traffic: Traffic, counts: &mut InstructionCount
     counts.local_sectors = within(Space::Local, traffic.local_sectors);
 }
 
-impl RunTally {
-    fn count_control(&self, run: &RunPlan, counts: &mut InstructionCounts) {
-        if run.guarded_end {
-            counts.threads_on = self.threads_on;
-        }
-        counts.divergent_targets = self.divergent_targets;
-        if run.flow.is_some() {
-            counts.taken = Some(self.jumps - self.diverged);
-            counts.not_taken = Some(self.issues - self.jumps);
-            counts.diverged = Some(self.diverged);
-
-            counts.idle = Some(self.idle);
-        } else if self.diverged > 0 {
-            counts.split = Some(self.diverged);
-        } else if run.guarded_end {
-            counts.split = Some(self.guard_split);
-        }
+fn count_terminator(
+    plan: &BasicBlockPlan,
+    tally: &BasicBlockTally,
+    counts: &mut InstructionCounts,
+) {
+    if plan.guarded_end {
+        counts.threads_on = tally.threads_on;
+    }
+    counts.divergent_targets = tally.divergent_targets;
+    if plan.flow.is_some() {
+        *counts = tally.with_outcomes(*counts);
+    } else if tally.diverged > 0 {
+        counts.split = Some(tally.diverged);
+    } else if plan.guarded_end {
+        counts.split = Some(tally.guard_split);
     }
 }

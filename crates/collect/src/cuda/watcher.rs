@@ -3,36 +3,55 @@
 use std::ops::Range;
 
 use lanes::Mask;
-use profile::{Balance, Trace};
-use sim::{Access, Issue, Observer, WarpPlace};
+use profile::{Balance, TraceStep};
+use sim::{Access, Issue, Observer, Program, Traffic, WarpId};
 
+use super::checkpoint::{Board, Snapshot};
 use super::idle::IdleLanes;
-use super::map::Mapper;
+use super::observations::Observations;
 use super::paths::WarpPaths;
 use super::plan::Plan;
+use super::requests::Requests;
 use super::sampling::Sampling;
-use super::tally::Tally;
-use super::trace::Tracer;
-use super::traffic::Requests;
+use super::tally::{Entry, Tally};
+use crate::estimate::{Population, Strata};
+use crate::map::{MAX_CELLS, Mapper};
+use crate::order::Dispatcher;
+use crate::trace::{Tracer, WarpTrace};
 
+/// What the watchers of one launch share.
+pub(super) struct Shared<'a> {
+    pub program: &'a Program,
+    pub plan: &'a Plan,
+    pub sampling: &'a Sampling,
+    pub population: Population<'a>,
+    pub dispatcher: Dispatcher,
+    pub board: Board<'a>,
+}
+
+#[derive(Clone)]
 pub(super) struct Watcher<'a> {
+    shared: &'a Shared<'a>,
     plan: &'a Plan,
     sampling: &'a Sampling,
     /// Warps that are not sampled, and lie in `cell` of the map. Finding that out takes divisions.
     plain: Range<u64>,
     cell: u32,
-    pub tally: Tally,
-    pub mapper: Option<Mapper>,
-    /// Each with its warp's idle slots.
-    pub traces: Vec<(WarpPlace, u64, Trace)>,
-    pub paths: Vec<WarpPaths>,
+    tally: Tally,
+    mapper: Option<Mapper>,
+    traces: Vec<WarpTrace>,
+    paths: Vec<WarpPaths>,
     /// Of the blocks that are done, and the number and the balance of the one that is ending.
     balance: Balance,
     ending: (u64, Balance),
+    strata: Strata,
+    /// The number of the last checkpoint that it posted for.
+    checkpoint: u32,
+    depends_on_timing: bool,
 }
 
 pub(super) struct Warp {
-    place: WarpPlace,
+    id: WarpId,
     idle: IdleLanes,
     /// Its cell of the grid map. This and `diverged` are kept only while there is a map.
     cell: u32,
@@ -47,60 +66,72 @@ struct Sample {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(plan: &'a Plan, sampling: &'a Sampling) -> Watcher<'a> {
+    pub fn new(shared: &'a Shared<'a>) -> Watcher<'a> {
+        let &Shared { plan, sampling, .. } = shared;
         Watcher {
+            shared,
             plan,
             sampling,
             plain: 0..0,
             cell: 0,
             tally: Tally::new(plan),
-            mapper: sampling.pictures.then(|| Mapper::new(plan, sampling.warps())),
+            mapper: sampling
+                .pictures
+                .then(|| Mapper::new(plan.sites().count(), sampling.warps(), MAX_CELLS)),
             traces: Vec::new(),
             paths: Vec::new(),
             balance: Balance::default(),
             ending: (0, Balance::default()),
+            strata: Strata::default(),
+            checkpoint: 0,
+            depends_on_timing: false,
         }
     }
 
     /// Looks at a warp that is not known to be plain, and finds how many after it are.
     #[inline(never)]
-    fn sample(&mut self, place: WarpPlace, lanes: Mask) -> Option<Box<Sample>> {
-        let number = self.sampling.number(place);
-        self.plain = number + 1..self.sampling.next_of_note(number);
+    fn sample(&mut self, id: WarpId, lanes: Mask) -> Option<Box<Sample>> {
+        let number = self.sampling.number(id);
+        self.plain = number + 1..self.sampling.next_candidate(number);
         if let Some(mapper) = &self.mapper {
             self.cell = mapper.cell_of(number);
             self.plain.end = self.plain.end.min(mapper.end_of(self.cell));
         }
-        let tracer = self.sampling.traces(place).then(Tracer::default);
+        let tracer = self.sampling.traces(id).then(Tracer::default);
         let paths = self
             .sampling
-            .follows(place)
-            .then(|| WarpPaths::new(self.plan, place, lanes, self.sampling.records(place)));
+            .follows(id)
+            .then(|| WarpPaths::new(self.plan, id, lanes, self.sampling.records(id)));
         (tracer.is_some() || paths.is_some()).then(|| Box::new(Sample { tracer, paths }))
     }
 
     #[inline(never)]
-    fn keep(&mut self, place: WarpPlace, idle: u64, sample: Sample) {
+    fn keep(&mut self, id: WarpId, idle: u64, sample: Sample) {
         if let Some(tracer) = sample.tracer {
-            let block = self.sampling.block_place(place.block);
-            self.traces.push((place, idle, tracer.finish(block, place.warp)));
+            let block = self.sampling.block_coordinates(id.block);
+            self.traces.push(tracer.finish(self.sampling.number(id), idle, block, id.warp));
         }
         self.paths.extend(sample.paths.map(WarpPaths::finish));
     }
 
-    pub fn balance(&self) -> Balance {
+    fn balance(&self) -> Balance {
         self.balance.merge(self.ending.1)
     }
 
-    pub fn merge(mut self, other: Watcher) -> Watcher<'a> {
-        self.balance = self.balance.merge(other.balance());
-        self.tally.merge(&other.tally);
-        if let (Some(own), Some(other)) = (&mut self.mapper, &other.mapper) {
-            own.merge(other);
+    pub fn finish(self) -> Observations {
+        let balance = self.balance();
+        let Watcher { tally, mapper, traces, paths, .. } = self;
+        Observations { tally, mapper, traces, paths, balance }
+    }
+
+    fn snapshot(&self, traffic: &[Traffic]) -> Snapshot {
+        let counts = self.tally.counts(self.plan, self.shared.program, Some(traffic));
+        Snapshot {
+            observations: self.clone().finish(),
+            counts,
+            strata: self.strata.clone(),
+            depends_on_timing: self.depends_on_timing,
         }
-        self.traces.extend(other.traces);
-        self.paths.extend(other.paths);
-        self
     }
 }
 
@@ -108,11 +139,12 @@ impl Observer for Watcher<'_> {
     type Warp = Warp;
 
     #[inline(always)]
-    fn start_warp(&mut self, place: WarpPlace, lanes: Mask) -> Warp {
-        let is_plain = self.plain.contains(&self.sampling.number(place));
-        let sample = if is_plain { None } else { self.sample(place, lanes) };
+    fn start_warp(&mut self, id: WarpId, lanes: Mask) -> Warp {
+        self.strata.start_warp();
+        let is_plain = self.plain.contains(&self.sampling.number(id));
+        let sample = if is_plain { None } else { self.sample(id, lanes) };
         Warp {
-            place,
+            id,
             idle: IdleLanes::new(lanes),
             cell: self.cell,
             predicated_off: 0,
@@ -127,9 +159,9 @@ impl Observer for Watcher<'_> {
         let threads = active.count_ones();
         warp.idle.issue(active, issue.len, &mut self.tally);
 
-        let tally = &mut self.tally.runs[issue.run];
+        let Entry { tally, first_probe, is_flow } = &mut self.tally.basic_blocks[issue.basic_block];
         if !issue.probes.is_empty() {
-            let first = tally.first_probe as usize;
+            let first = *first_probe as usize;
             let tallies = &mut self.tally.probes[first..][..issue.probes.len()];
             let mut off = 0;
             for (probe, (tally, &holds)) in (first..).zip(tallies.iter_mut().zip(issue.probes)) {
@@ -141,7 +173,7 @@ impl Observer for Watcher<'_> {
                 if tally.marked_cell != warp.cell && std::hint::black_box(split) {
                     std::hint::cold_path();
                     tally.marked_cell = warp.cell;
-                    self.mapper.iter_mut().for_each(|mapper| mapper.mark_probe(probe, warp.cell));
+                    self.mapper.iter_mut().for_each(|mapper| mapper.mark_split(probe, warp.cell));
                 }
             }
             warp.predicated_off += u64::from(off);
@@ -154,12 +186,12 @@ impl Observer for Watcher<'_> {
         if issue.divergent_targets != 0 || (issue.exited && jumped != 0 && jumped != active) {
             tally.diverged += 1;
             tally.divergent_targets += u64::from(issue.divergent_targets);
-            warp.idle.split(issue.run as u32, &mut self.tally);
+            warp.idle.split(issue.basic_block as u32, &mut self.tally);
             if let Some(mapper) = &mut self.mapper {
                 warp.diverged += 1;
-                mapper.mark_run(issue.run, warp.cell);
+                mapper.mark_split(self.plan.probes.len() + issue.basic_block, warp.cell);
             }
-        } else if on != active && !tally.is_flow {
+        } else if on != active && !*is_flow {
             tally.guard_split += u64::from(on != 0);
             warp.predicated_off += u64::from(threads - on.count_ones());
         }
@@ -170,7 +202,7 @@ impl Observer for Watcher<'_> {
                 paths.issue(self.plan, &issue);
             }
             if let Some(tracer) = sample.tracer.as_mut().filter(|tracer| !tracer.is_full()) {
-                tracer.issue(self.plan, &Issue { ..issue });
+                trace(tracer, self.plan, &Issue { ..issue });
             }
         }
     }
@@ -178,9 +210,10 @@ impl Observer for Watcher<'_> {
     #[inline(always)]
     fn finish_warp(&mut self, mut warp: Warp) {
         warp.idle.finish(&mut self.tally);
-        if warp.place.block != self.ending.0 {
+        self.strata.finish_warp(warp.idle.executed);
+        if warp.id.block != self.ending.0 {
             self.balance = self.balance();
-            self.ending = (warp.place.block, Balance::default());
+            self.ending = (warp.id.block, Balance::default());
         }
         self.ending.1 = self.ending.1.with_warp(warp.idle.executed);
         let idle = warp.idle.inactive + warp.predicated_off;
@@ -188,7 +221,7 @@ impl Observer for Watcher<'_> {
             mapper.add_warp(warp.cell, warp.idle.executed, idle, warp.diverged);
         }
         if let Some(sample) = warp.sample {
-            self.keep(warp.place, idle, *sample);
+            self.keep(warp.id, idle, *sample);
         }
     }
 
@@ -208,5 +241,37 @@ impl Observer for Watcher<'_> {
         if let Some(requests) = paths.and_then(|paths| paths.requests.as_mut()) {
             requests.add(self.plan, access);
         }
+    }
+
+    fn claim(&mut self, wanted: u64, traffic: &[Traffic]) -> Option<Range<u64>> {
+        let Shared { program, plan, sampling, population, dispatcher, board } = self.shared;
+        let claim = dispatcher.claim(wanted, || sampling.picked_blocks())?;
+        if claim.is_scattered {
+            self.strata
+                .begin_chunk(*population, || self.tally.counts(plan, program, Some(traffic)));
+        }
+        if claim.blocks.is_empty() && self.checkpoint > 0 {
+            board.post(self.snapshot(traffic));
+        }
+        Some(claim.blocks)
+    }
+
+    fn tick(&mut self, traffic: &[Traffic], depends_on_timing: bool) {
+        self.depends_on_timing = depends_on_timing;
+        self.checkpoint = self.shared.board.attend(self.checkpoint, || self.snapshot(traffic));
+    }
+}
+
+#[inline(never)]
+fn trace(tracer: &mut Tracer, plan: &Plan, issue: &Issue) {
+    let basic_block = &plan.basic_blocks[issue.basic_block];
+    for index in basic_block.instructions() {
+        let on = match plan.probed[index].guard {
+            Some(probe) if probe.negated => issue.active & !issue.probes[usize::from(probe.index)],
+            Some(probe) => issue.probes[usize::from(probe.index)],
+            None if index == basic_block.last() => issue.on,
+            None => issue.active,
+        };
+        tracer.push(TraceStep { first: index, len: 1, active: issue.active.into(), on: on.into() });
     }
 }

@@ -26,7 +26,7 @@ impl Heatmap {
         let is_row = block[1] == 1 && launch.grid()[1] == 1;
         let across = if is_row { 1 } else { u64::from(launch.grid()[0]) };
         let size = match launch.shape {
-            Shape::Pixels { size, .. } => size,
+            Shape::Pixels { size, .. } | Shape::Quads { size, .. } => size,
             Shape::Groups(_) => {
                 let width = (across * u64::from(block[0])).min(MAX_PIXELS);
                 let height = (launch.groups() / across).saturating_mul(block[1].into());
@@ -39,17 +39,27 @@ impl Heatmap {
     }
 
     /// `thread` counts within the tile or workgroup.
-    pub fn set(&self, group: u64, thread: u32, idle_share: f64) {
+    pub fn set(&self, program: &Program, group: u64, thread: u32, idle_share: f64) {
+        let share = (idle_share * 255.0).ceil() as u8;
         let within = match self.launch.shape {
             Shape::Pixels { tile, .. } => shader::pixel_in_tile(thread, tile),
             Shape::Groups(_) => [thread % self.block[0], thread / self.block[0]],
+            // A pixel that is drawn several times shows its idlest lane.
+            Shape::Quads { size: [width, _], .. } => {
+                let quad = self.launch.quad(program, group, thread);
+                if quad.covers(thread as usize) {
+                    let [x, y] = quad.pixel(thread as usize);
+                    self.shares[(y * width + x) as usize].fetch_max(share, Relaxed);
+                }
+                return;
+            }
         };
         let corner = [group % self.across, group / self.across];
         let [x, y] =
             [0, 1].map(|axis| corner[axis] * u64::from(self.block[axis]) + u64::from(within[axis]));
         let [width, height] = self.size.map(u64::from);
         if within[1] < self.block[1] && x < width && y < height {
-            self.shares[(y * width + x) as usize].store((idle_share * 255.0).ceil() as u8, Relaxed);
+            self.shares[(y * width + x) as usize].store(share, Relaxed);
         }
     }
 

@@ -1,64 +1,20 @@
 //! The observer: one thread's counts, and its part of the map and the traces.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use profile::{Dim3, Step};
-use shader::{Hazard, Launch, Observer, Program, Shape, Waiting};
+use profile::{Counts, Dim3, TraceStep};
+use shader::{Hazard, Observer, Waiting};
 
-use super::ShaderWatch;
-use super::heatmap::Heatmap;
+use super::plan::Plan;
 use super::tally::Tally;
-use crate::Depth;
-use crate::cuda::trace::Tracer;
-
-/// Enough for one cell for each wave of a 1920x1080 picture.
-const MAX_PIXEL_CELLS: u64 = 1 << 16;
-const MAX_GROUP_CELLS: u64 = 1 << 10;
-const TRACED: u64 = 64;
-
-/// What all threads' watchers share.
-pub(super) struct Plan<'a> {
-    pub program: &'a Program,
-    launch: &'a Launch,
-    watch: &'a ShaderWatch<'a>,
-    lengths: Vec<u64>,
-    waves_per_group: u64,
-    pub waves_per_cell: u64,
-    pub cells: usize,
-    trace_every: u64,
-    pub heatmap: Option<Heatmap>,
-}
-
-impl<'a> Plan<'a> {
-    pub fn new(program: &'a Program, launch: &'a Launch, watch: &'a ShaderWatch) -> Plan<'a> {
-        let waves_per_group = u64::from(launch.waves_per_group(program));
-        let waves = launch.groups() * waves_per_group;
-        let most = if matches!(launch.shape, Shape::Pixels { .. }) {
-            MAX_PIXEL_CELLS
-        } else {
-            MAX_GROUP_CELLS
-        };
-        let waves_per_cell = waves.div_ceil(most);
-        Plan {
-            program,
-            launch,
-            watch,
-            lengths: program.blocks.iter().map(|block| block.instructions.len() as u64).collect(),
-            waves_per_group,
-            waves_per_cell,
-            cells: waves.div_ceil(waves_per_cell) as usize,
-            // Odd, so that it does not keep to one column of tiles or one wave of each group.
-            trace_every: (waves / TRACED) | 1,
-            heatmap: watch.heatmap.then(|| Heatmap::new(program, launch)),
-        }
-    }
-}
+use crate::trace::Tracer;
 
 /// What is counted for a wave until it ends.
 #[derive(Default)]
 struct Running {
     number: Option<u64>,
-    cell: usize,
+    cell: u32,
     executed: u64,
     threads: u64,
     diverged: u64,
@@ -74,21 +30,39 @@ pub(super) struct Watcher<'a> {
     /// The other waves of the group. The current one's place is left empty.
     paused: Vec<Running>,
     place: usize,
+    counts_of: &'a (dyn Fn(&Tally) -> Counts + Sync),
+    gave_up: bool,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(plan: &'a Plan) -> Watcher<'a> {
+    pub fn new(plan: &'a Plan, counts_of: &'a (dyn Fn(&Tally) -> Counts + Sync)) -> Watcher<'a> {
         let paused = (0..plan.waves_per_group).map(|_| Running::default()).collect();
-        Watcher { plan, tally: Tally::new(plan), current: Running::default(), paused, place: 0 }
+        Watcher {
+            plan,
+            tally: Tally::new(plan),
+            current: Running::default(),
+            paused,
+            place: 0,
+            counts_of,
+            gave_up: false,
+        }
     }
 
     pub fn finish(mut self) -> Tally {
-        for wave in
-            std::mem::take(&mut self.paused).into_iter().chain([std::mem::take(&mut self.current)])
-        {
-            self.record(wave);
+        if !self.gave_up {
+            self.record_group();
         }
         self.tally
+    }
+
+    /// Of the last group, which has ended.
+    fn record_group(&mut self) {
+        let current = std::mem::take(&mut self.current);
+        self.record(current);
+        for place in 0..self.paused.len() {
+            let paused = std::mem::take(&mut self.paused[place]);
+            self.record(paused);
+        }
     }
 
     fn record(&mut self, wave: Running) {
@@ -97,27 +71,21 @@ impl<'a> Watcher<'a> {
         };
         let (group, index) = (number / waves_per_group, (number % waves_per_group) as u32);
         let idle = wave.executed * u64::from(launch.wave) - wave.threads;
-        self.tally.map.executed[wave.cell] += wave.executed;
-        self.tally.map.idle[wave.cell] += idle;
-        self.tally.map.diverged[wave.cell] += wave.diverged;
-        if let Some(tracer) = wave.tracer {
-            self.tally.traces.push((
-                number,
-                idle,
-                tracer.finish(Dim3(launch.group_at(group)), index),
-            ));
-        }
+        self.tally.strata.finish_warp(wave.executed);
+        self.tally.mapper.add_warp(wave.cell, wave.executed, idle, wave.diverged);
+        let finish =
+            |tracer: Tracer| tracer.finish(number, idle, Dim3(launch.group_at(group)), index);
+        self.tally.traces.extend(wave.tracer.map(finish));
         if let Some((heatmap, busy)) = self.plan.heatmap.as_ref().zip(wave.busy) {
             for (busy, thread) in busy.iter().zip(index * launch.wave..(index + 1) * launch.wave) {
-                heatmap.set(group, thread, 1.0 - *busy as f64 / wave.executed as f64);
+                heatmap.set(
+                    self.plan.program,
+                    group,
+                    thread,
+                    1.0 - *busy as f64 / wave.executed as f64,
+                );
             }
         }
-    }
-
-    fn mark_split(&mut self, instruction: usize) {
-        let (row, cell) = (&mut self.tally.splits[instruction], self.current.cell);
-        row.resize(self.plan.cells.div_ceil(64), 0);
-        row[cell / 64] |= 1 << (cell % 64);
     }
 }
 
@@ -128,28 +96,26 @@ impl Observer for Watcher<'_> {
         self.place = (number % plan.waves_per_group) as usize;
         std::mem::swap(&mut self.current, &mut self.paused[self.place]);
         if self.current.number != Some(number) {
-            let traced = plan.watch.depth == Depth::Full && number.is_multiple_of(plan.trace_every);
+            let traced = plan.traced.is_some_and(|traced| traced.contains(number));
             let started = Running {
                 number: Some(number),
-                cell: (number / plan.waves_per_cell) as usize,
+                cell: self.tally.mapper.cell_of(number),
                 tracer: traced.then(Tracer::default),
                 busy: plan.heatmap.is_some().then(|| Box::new([0; 64])),
                 ..Running::default()
             };
             let ended = std::mem::replace(&mut self.current, started);
             self.record(ended);
-            if number.is_multiple_of(16) {
-                plan.watch.started.fetch_max(number, Relaxed);
-            }
+            self.tally.strata.start_warp();
         }
     }
 
     #[inline(always)]
     fn block(&mut self, block: usize, active: u64, waiting: &[Waiting]) {
         let (length, lanes) = (self.plan.lengths[block], u64::from(active.count_ones()));
-        let own = &mut self.tally.blocks[block];
-        own.executed += 1;
-        own.threads += lanes;
+        let tally = &mut self.tally.blocks[block];
+        tally.issues += 1;
+        tally.threads += lanes;
         for waiting in waiting {
             self.tally.blocks[waiting.cause as usize].idle +=
                 length * u64::from(waiting.lanes.count_ones());
@@ -157,8 +123,10 @@ impl Observer for Watcher<'_> {
         self.current.executed += length;
         self.current.threads += length * lanes;
         if let Some(tracer) = self.current.tracer.as_mut().filter(|tracer| !tracer.is_full()) {
-            for &first in &self.plan.program.blocks[block].instructions {
-                tracer.push(Step { first: first as usize, len: 1, active, on: active });
+            let Plan { program, selects, .. } = self.plan;
+            for &first in selects.issued_with(block).flat_map(|at| &program.blocks[at].instructions)
+            {
+                tracer.push(TraceStep { first: first as usize, len: 1, active, on: active });
             }
         }
         if let Some(busy) = &mut self.current.busy {
@@ -170,27 +138,49 @@ impl Observer for Watcher<'_> {
 
     #[inline(always)]
     fn branch(&mut self, block: usize, ways: u32, first: bool) {
-        let own = &mut self.tally.blocks[block];
+        let tally = &mut self.tally.blocks[block];
         if ways == 1 {
-            own.taken += u64::from(first);
-            own.not_taken += u64::from(!first);
-        } else if let Some(branch) = &self.plan.program.blocks[block].branch {
-            own.diverged += 1;
-            own.divergent_targets += u64::from(ways - 1);
-            self.current.diverged += 1;
-            self.mark_split(branch.instruction);
+            tally.jumps += u64::from(first);
+        } else if self.plan.program.blocks[block].branch.is_some() {
+            tally.jumps += 1;
+            tally.diverged += 1;
+            tally.divergent_targets += u64::from(ways - 1);
+            self.current.diverged += u64::from(!self.plan.selects.covers(block));
+            self.tally.mapper.mark_split(block, self.current.cell);
         }
     }
 
     #[inline(always)]
     fn gate(&mut self, gate: usize, needing: [u64; 2], split: bool) {
-        let own = &mut self.tally.gates[gate];
-        own.needed_by = [0, 1].map(|side| own.needed_by[side] + u64::from(needing[side] != 0));
-        own.selected += u64::from(needing[0].count_ones());
+        let tally = &mut self.tally.gates[gate];
+        tally.needed_by = [0, 1].map(|side| tally.needed_by[side] + u64::from(needing[side] != 0));
+        tally.selected += u64::from(needing[0].count_ones());
         if split {
-            own.split += 1;
-            self.mark_split(self.plan.program.gates[gate].instruction);
+            tally.split += 1;
+            self.tally.mapper.mark_split(self.tally.blocks.len() + gate, self.current.cell);
         }
+    }
+
+    fn claim(&mut self, wanted: u64) -> Option<Range<u64>> {
+        let Plan { dispatcher, watch, .. } = self.plan;
+        let claim = dispatcher.claim(wanted, || self.plan.picked_groups());
+        let groups = claim.as_ref().map_or(wanted, |claim| claim.blocks.end - claim.blocks.start);
+        watch.started.fetch_add(groups, Relaxed);
+        if claim.as_ref()?.is_scattered && !self.gave_up {
+            self.record_group();
+            let mut strata = std::mem::take(&mut self.tally.strata);
+            strata.begin_chunk(self.plan.population(), || (self.counts_of)(&self.tally));
+            let Tally { blocks, gates, in_order, .. } = &mut self.tally;
+            in_order.get_or_insert_with(|| (blocks.clone(), gates.clone()));
+            self.tally.strata = strata;
+        }
+        Some(claim?.blocks)
+    }
+
+    /// The last group's waves then count as running, even if it has just ended.
+    fn gives_up(&mut self) -> bool {
+        self.gave_up = self.plan.watch.stop.load(Relaxed);
+        self.gave_up
     }
 
     fn hazard(&mut self, instruction: usize, hazard: Hazard, times: u32) {

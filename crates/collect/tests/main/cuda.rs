@@ -1,5 +1,6 @@
-use collect::{Collector, Depth, Sources};
-use profile::{Builder, InstructionCounts, NewLaunch, Sink, Step};
+use catalog::Catalog;
+use collect::{Checkpoints, Collector, Depth};
+use profile::{Builder, InstructionCounts, NewLaunch, Sink, TraceStep};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use sass::{Arch, Listing};
@@ -10,14 +11,18 @@ fn collect(body: &str, blocks: u32, threads: u32, workers: usize, depth: Depth) 
     let text = format!("S2R R0, SR_TID.X;\nS2R R1, SR_CTAID.X;\n{body}");
     let sections = Listing::parse(&text, Arch::HOPPER).unwrap().sections;
     let mut builder = Builder::default();
-    let kernel = Sources::default()
+    let kernel = Catalog::default()
         .add_kernel(&mut builder, "k", Arch::HOPPER, &sections, |_| false)
         .unwrap();
     let program = Program::link(Arch::HOPPER, sections, &Linkage::NONE, Path::chosen().unwrap());
     let memory = Memory::new();
     let launch = Launch::new([blocks, 1, 1], [threads, 1, 1], &[], &memory);
-    let collected =
-        Collector::new(&program, kernel, depth).launch(&Simulator::new(workers), &program, &launch);
+    let collected = Collector::new(&program, kernel, depth).launch(
+        &Simulator::new(workers),
+        &program,
+        &launch,
+        &Checkpoints { deadline: None, save: &drop },
+    );
     assert_eq!(collected.fault, None);
     builder.add_launch(collected.record.clone()).unwrap();
     builder.finish().validate().unwrap();
@@ -30,7 +35,7 @@ fn one_warp(body: &str) -> NewLaunch {
 
 /// What each flow instruction that caused any was charged, in order.
 fn charges(record: &NewLaunch) -> Vec<u64> {
-    record.counts.iter().filter_map(|(_, own)| own.idle).filter(|&idle| idle > 0).collect()
+    record.counts.iter().filter_map(|(_, counts)| counts.idle).filter(|&idle| idle > 0).collect()
 }
 
 const NESTED: &str = "
@@ -60,7 +65,7 @@ fn a_lane_is_charged_to_the_branch_that_parted_it_from_those_running() {
 #[test]
 fn a_trace_shows_each_side_once_with_its_lanes() {
     let samples = one_warp(NESTED).launch.samples.unwrap();
-    let active = |step: &Step| (step.active, step.len);
+    let active = |step: &TraceStep| (step.active, step.len);
     let steps: Vec<_> = samples.traces[0].steps.iter().map(active).collect();
     let all = 0xffff_ffff;
     assert_eq!(
@@ -177,14 +182,14 @@ proptest! {
         assemble(&program, 0, &mut body);
         body += "EXIT;";
         let record = collect(&body, 40, threads, 1, Depth::Full);
-        let sum = |part: fn(&InstructionCounts) -> u64| record.counts.iter().map(|(_, own)| part(own)).sum::<u64>();
-        let inactive = sum(|own| 32 * own.executed - own.threads);
-        prop_assert_eq!(sum(|own| own.idle.unwrap_or(0)) + record.counts.partial_warp_idle, inactive);
+        let sum = |part: fn(&InstructionCounts) -> u64| record.counts.iter().map(|(_, counts)| part(counts)).sum::<u64>();
+        let inactive = sum(|counts| 32 * counts.executed - counts.threads);
+        prop_assert_eq!(sum(|counts| counts.idle.unwrap_or(0)) + record.counts.partial_warp_idle, inactive);
 
         let map = record.launch.samples.as_ref().unwrap().map.as_ref().unwrap();
-        let predicated_off = sum(|own| if own.taken.is_some() { 0 } else { own.threads - own.threads_on });
+        let predicated_off = sum(|counts| if counts.taken.is_some() { 0 } else { counts.threads - counts.threads_on });
         prop_assert_eq!(map.idle.iter().sum::<u64>(), inactive + predicated_off);
-        prop_assert_eq!(map.executed.iter().sum::<u64>(), sum(|own| own.executed));
+        prop_assert_eq!(map.executed.iter().sum::<u64>(), sum(|counts| counts.executed));
 
         let parallel = collect(&body, 40, threads, 3, Depth::Full);
         prop_assert_eq!((&parallel.counts, &parallel.launch), (&record.counts, &record.launch));

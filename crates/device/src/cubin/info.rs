@@ -16,8 +16,11 @@ const MIN_STACK_SIZE: u8 = 0x12;
 const KPARAM_INFO: u8 = 0x17;
 const REGCOUNT: u8 = 0x2f;
 const CTA_PER_CLUSTER: u8 = 0x3d;
+const EXPLICIT_CLUSTER: u8 = 0x3e;
+const MAX_CLUSTER_RANK: u8 = 0x3f;
 const KPARAM_INFO_V2: u8 = 0x45;
 const NUM_BARRIERS: u8 = 0x4c;
+const BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 
 /// The format of an attribute whose two bytes give the length of a value that follows.
 const SIZED: u8 = 4;
@@ -45,8 +48,13 @@ pub struct Resources {
     pub max_threads: Option<u32>,
     /// From PTX's `.reqntid`.
     pub required_block: Option<[u32; 3]>,
-    /// Blocks in a cluster, from `__cluster_dims__`.
-    pub cluster_blocks: Option<u32>,
+    /// From `__cluster_dims__`, which may also leave the size to the launch.
+    pub cluster: Option<[u32; 3]>,
+    pub needs_cluster: bool,
+    /// From `__launch_bounds__`.
+    pub max_cluster_blocks: Option<u32>,
+    /// From `__block_size__`: a launch gives its grid in clusters.
+    pub grid_counts_clusters: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,7 +131,10 @@ impl<'a> ModuleInfo<'a> {
                 (PARAM_CBANK, &[_, place]) => resources.parameter_base = place & 0xffff,
                 (MAX_THREADS, &[x, y, z]) => resources.max_threads = volume(x, y, z),
                 (REQNTID, &[x, y, z]) => resources.required_block = Some([x, y, z]),
-                (CTA_PER_CLUSTER, &[x, y, z]) => resources.cluster_blocks = volume(x, y, z),
+                (CTA_PER_CLUSTER, &[x, y, z]) => resources.cluster = Some([x, y, z]),
+                (EXPLICIT_CLUSTER, _) => resources.needs_cluster = true,
+                (MAX_CLUSTER_RANK, &[blocks]) => resources.max_cluster_blocks = Some(blocks),
+                (BLOCKS_ARE_CLUSTERS, _) => resources.grid_counts_clusters = true,
                 (NUM_BARRIERS, &[count]) => resources.barriers = count,
                 _ => {}
             }

@@ -107,7 +107,10 @@ impl Cubin {
         }
         let sections = header.sections(LE, bytes)?;
         let symbols = sections.symbols(LE, bytes, elf::SHT_SYMTAB)?;
-        let file = File { bytes, sections, symbols };
+        let names = symbols.iter().map(|symbol| symbols.symbol_name(LE, symbol));
+        let names = names.map(|name| Ok(String::from_utf8_lossy(name?).into_owned()));
+        let names = toolchain::listed_symbols(names.collect::<Result<Vec<_>, Error>>()?);
+        let file = File { bytes, sections, symbols, names };
 
         let flags = header.e_flags(LE).to_le_bytes().map(|byte| Arch(byte.into()));
         let (arch, virtual_arch) = match header.e_ident.abi_version {
@@ -195,6 +198,8 @@ struct File<'a> {
     bytes: &'a [u8],
     sections: SectionTable<'a, Header>,
     symbols: SymbolTable<'a, Header>,
+    /// Of the symbols, as listings have them.
+    names: Vec<String>,
 }
 
 impl File<'_> {
@@ -203,10 +208,8 @@ impl File<'_> {
     }
 
     fn symbol_name(&self, index: SymbolIndex) -> Result<String, Error> {
-        let Some(symbol) = self.symbols.symbols().get(index.0) else {
-            return Err(Error::Damaged(format!("there is no symbol {}", index.0)));
-        };
-        Ok(String::from_utf8_lossy(self.symbols.symbol_name(LE, symbol)?).into_owned())
+        let absent = || Error::Damaged(format!("there is no symbol {}", index.0));
+        self.names.get(index.0).cloned().ok_or_else(absent)
     }
 
     fn noted_virtual_arch(&self) -> Option<Arch> {

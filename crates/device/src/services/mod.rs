@@ -1,15 +1,19 @@
 //! The functions that a GPU's driver supplies to device code.
 
+mod device_runtime;
 mod heap;
 mod printf;
 
 use std::collections::BTreeMap;
 use std::mem;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::SystemTime;
 
 use sim::{Call, Externals, Memory};
 
-use crate::FaultKind;
+use crate::{FaultKind, lock};
+pub use device_runtime::{ChildGrid, DeviceRuntime, Setting, Work, serves as is_device_runtime};
 use heap::Heap;
 
 pub const SUPPLIED: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
@@ -25,109 +29,151 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
-#[derive(Default)]
-pub struct Services {
-    /// Of the context that launches.
-    pub heap: ContextHeap,
-    printed: Mutex<Printed>,
-    /// Of graphs' conditional nodes, by their handles.
-    conditions: Mutex<BTreeMap<u64, u32>>,
+/// The driver's functions, for one launch.
+pub struct Services<'a> {
+    heap: &'a ContextHeap,
+    buffer: &'a PrintBuffer,
+    conditions: &'a Conditions,
+    runtime: Option<&'a DeviceRuntime<'a>>,
+    /// By block, so that the order does not depend on the host's threads.
+    printed: Mutex<BTreeMap<[u32; 3], Output>>,
 }
 
 /// It is allocated for the first kernel that may use it.
-#[derive(Default)]
 pub struct ContextHeap {
-    bytes: Option<u64>,
+    bytes: AtomicU64,
     opened: Mutex<Option<Heap>>,
 }
 
+/// What kernels have printed and the program has yet to show.
 #[derive(Default)]
-struct Printed {
-    finished: Output,
-    /// Of the running launch, by block, so that their order does not depend on the host's threads.
-    running: BTreeMap<[u32; 3], Output>,
-    /// Including what was dropped.
-    bytes: usize,
+pub struct PrintBuffer {
+    /// By the launches that have ended, each with the time at which it was queued.
+    text: Mutex<Vec<(SystemTime, Output)>>,
+    /// Including what running launches hold, and what was dropped.
+    bytes: AtomicUsize,
 }
+
+/// What graphs' conditional nodes go by, by their handles. Kernels set them too.
+#[derive(Default)]
+pub struct Conditions(Mutex<BTreeMap<u64, u32>>);
 
 /// Whether this is NVIDIA's code for calling the CUDA API from a kernel. It needs a real GPU, so
-/// calls of it come here to be refused.
+/// calls of it come here instead.
 pub fn is_stood_in_for(function: &str) -> bool {
-    function.starts_with("__cudaCDP") || function.starts_with("__cudaDevice")
+    is_device_runtime(function) || function.starts_with("__cudaDevice")
 }
 
-pub fn kind_of_failure(function: &str) -> FaultKind {
-    match function {
-        "__assertfail" => FaultKind::FailedAssert,
-        "vprintf" | "free" => FaultKind::IllegalAddress,
+pub fn uses_heap(function: &str) -> bool {
+    matches!(function, "malloc" | "__cudaCDP2Malloc")
+}
+
+/// By the message with which a call failed.
+pub fn kind_of_failure(message: &str) -> FaultKind {
+    match message.split(':').next() {
+        Some("failed assertion") => FaultKind::FailedAssert,
+        Some("illegal address") => FaultKind::IllegalAddress,
         _ => FaultKind::Unsupported,
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+impl Default for ContextHeap {
+    fn default() -> Self {
+        ContextHeap { bytes: DEFAULT_HEAP_BYTES.into(), opened: Mutex::default() }
+    }
 }
 
 impl ContextHeap {
     pub fn bytes(&self) -> u64 {
-        self.bytes.unwrap_or(DEFAULT_HEAP_BYTES)
+        self.bytes.load(Relaxed)
     }
 
-    pub fn set_bytes(&mut self, bytes: u64) -> bool {
+    pub fn set_bytes(&self, bytes: u64) -> bool {
         let is_unused = lock(&self.opened).is_none();
         if is_unused {
-            self.bytes = Some(bytes);
+            self.bytes.store(bytes, Relaxed);
         }
         is_unused
     }
 
     /// If there is no room for it, `malloc` returns null.
-    pub fn open(&mut self, memory: &mut Memory) {
+    pub fn open(&self, memory: &mut Memory) {
         let (mut heap, bytes) = (lock(&self.opened), self.bytes());
         if heap.is_none() {
             *heap = memory.allocate(bytes).map(|address| Heap::new(address, bytes));
         }
     }
 
-    pub fn close(self, memory: &mut Memory) {
+    fn allocate(&self, bytes: u64) -> Option<u64> {
+        lock(&self.opened).as_mut()?.allocate(bytes)
+    }
+
+    /// The error is a fault's message.
+    fn free(&self, address: u64) -> Result<(), String> {
+        if address == 0 || lock(&self.opened).as_mut().is_some_and(|heap| heap.free(address)) {
+            return Ok(());
+        }
+        Err(format!("illegal address: free of {address:#x}, which is freed or not from malloc"))
+    }
+
+    pub fn close(&self, memory: &mut Memory) {
         if let Some(heap) = lock(&self.opened).take() {
             memory.free(heap.address);
         }
     }
 }
 
-impl Services {
-    pub fn condition(&self, handle: u64) -> u32 {
-        lock(&self.conditions).get(&handle).copied().unwrap_or(0)
-    }
-
-    pub fn set_condition(&self, handle: u64, value: u32) {
-        lock(&self.conditions).insert(handle, value);
-    }
-
-    /// Returns a warning if output was dropped.
-    pub fn end_launch(&mut self) -> Option<String> {
-        let printed = &mut *lock(&self.printed);
-        let has_printed = !printed.running.is_empty();
-        for output in mem::take(&mut printed.running).into_values() {
-            printed.finished.stdout.extend(output.stdout);
-            printed.finished.stderr.extend(output.stderr);
+impl PrintBuffer {
+    /// Empties it. Returns what was printed by the launches whose time is chosen.
+    pub fn take(&self, is_chosen: impl Fn(SystemTime) -> bool) -> Output {
+        self.bytes.store(0, Relaxed);
+        let mut all = Output::default();
+        for (_, output) in
+            mem::take(&mut *lock(&self.text)).into_iter().filter(|it| is_chosen(it.0))
+        {
+            all.stdout.extend(output.stdout);
+            all.stderr.extend(output.stderr);
         }
-        let most = MOST_OUTPUT_BYTES >> 20;
-        (has_printed && printed.bytes > MOST_OUTPUT_BYTES)
-            .then(|| format!("kernels printed over {most} MB at once, and the rest was dropped"))
+        all
+    }
+}
+
+impl Conditions {
+    pub fn get(&self, handle: u64) -> u32 {
+        lock(&self.0).get(&handle).copied().unwrap_or(0)
     }
 
-    pub fn take_output(&mut self) -> Output {
-        mem::take(&mut *lock(&self.printed)).finished
+    pub fn set(&self, handle: u64, value: u32) {
+        lock(&self.0).insert(handle, value);
+    }
+}
+
+impl<'a> Services<'a> {
+    pub fn new(
+        heap: &'a ContextHeap,
+        buffer: &'a PrintBuffer,
+        conditions: &'a Conditions,
+        runtime: Option<&'a DeviceRuntime<'a>>,
+    ) -> Self {
+        Services { heap, buffer, conditions, runtime, printed: Mutex::default() }
+    }
+
+    /// Hands over what the launch printed. Returns a warning if some of it was dropped.
+    pub fn finish(self, queued: SystemTime) -> Option<String> {
+        let printed = mem::take(&mut *lock(&self.printed));
+        let has_printed = !printed.is_empty();
+        lock(&self.buffer.text).extend(printed.into_values().map(|output| (queued, output)));
+        let most = MOST_OUTPUT_BYTES >> 20;
+        (has_printed && self.buffer.bytes.load(Relaxed) > MOST_OUTPUT_BYTES)
+            .then(|| format!("kernels printed over {most} MB at once, and the rest was dropped"))
     }
 
     fn print(&self, call: &Call, text: &[u8], stream: fn(&mut Output) -> &mut Vec<u8>) {
         let [x, y, z] = call.block;
         let mut printed = lock(&self.printed);
-        printed.bytes += text.len();
-        if printed.bytes <= MOST_OUTPUT_BYTES {
-            stream(printed.running.entry([z, y, x]).or_default()).extend(text);
+        let output = printed.entry([z, y, x]).or_default();
+        if self.buffer.bytes.fetch_add(text.len(), Relaxed) + text.len() <= MOST_OUTPUT_BYTES {
+            stream(output).extend(text);
         }
     }
 
@@ -151,7 +197,7 @@ fn pointer(call: &Call, index: usize) -> u64 {
     u64::from(call.arguments[index + 1]) << 32 | u64::from(call.arguments[index])
 }
 
-impl Externals for Services {
+impl Externals for Services<'_> {
     fn call(&self, function: &str, call: &Call) -> Result<u64, String> {
         let first = pointer(call, 0);
         match function {
@@ -164,26 +210,16 @@ impl Externals for Services {
                 self.print(call, &text, |output| &mut output.stdout);
                 Ok(arguments)
             }
-            "malloc" => {
-                Ok(lock(&self.heap.opened).as_mut().and_then(|it| it.allocate(first)).unwrap_or(0))
-            }
-            "free"
-                if first == 0
-                    || lock(&self.heap.opened).as_mut().is_some_and(|it| it.free(first)) =>
-            {
-                Ok(0)
-            }
-            "free" => Err(format!(
-                "illegal address: free of {first:#x}, which is freed or not from malloc"
-            )),
+            "malloc" => Ok(self.heap.allocate(first).unwrap_or(0)),
+            "free" => self.heap.free(first).map(|()| 0),
             "__assertfail" => Err(self.fail_assertion(call)),
             "cudaGraphSetConditional" => {
-                self.set_condition(first, call.arguments[2]);
+                self.conditions.set(first, call.arguments[2]);
                 Ok(0)
             }
-            _ if is_stood_in_for(function) => Err(format!(
-                "unsupported call: lanescope does not simulate dynamic parallelism ({function})"
-            )),
+            _ if let Some(runtime) = self.runtime.filter(|_| is_device_runtime(function)) => {
+                runtime.call(function, call)
+            }
             _ => Err(format!(
                 "unsupported call: lanescope does not supply {}",
                 crate::demangle(function)

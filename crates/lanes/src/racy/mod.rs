@@ -26,7 +26,7 @@ pub(crate) use cpu::{load_quad, store_quad};
 /// # Safety
 /// The bytes are writable, and aligned to their width.
 #[inline(always)]
-pub unsafe fn update(at: *mut u8, bytes: u32, change: impl Fn(u64) -> u64) -> u64 {
+pub unsafe fn update(at: *mut u8, bytes: u32, mut change: impl FnMut(u64) -> u64) -> u64 {
     // SAFETY: the caller vouches for the bytes.
     unsafe {
         let mut old = load(at, bytes);

@@ -52,25 +52,43 @@ instructions! { Avx512:
         "vmovdqu32 [{at}] {{{mask}}}, {from}";
 }
 
-// Gathers and scatters use up their mask, and their vectors must be different registers.
+/// Declares a gather for four lanes, with zeros above what each reads. It takes their offsets from
+/// memory. AVX2's own gather is slower than this on AMD's CPUs, and on many of Intel's.
+macro_rules! gathers {
+    ($($name:ident = $insert:literal, $stride:literal;)*) => {$(
+        with_features!(
+            Avx2,
+            #[inline]
+            pub unsafe fn $name(start: *const u8, offsets: &[u32; 4]) -> __m128i {
+                let words;
+                // SAFETY: the caller vouches for the bytes.
+                unsafe {
+                    asm!(
+                        "vpxor {words}, {words}, {words}",
+                        ".irp lane, 0, 1, 2, 3",
+                        "mov {offset:e}, [{offsets} + 4 * \\lane]",
+                        concat!($insert, " {words}, {words}, [{start} + {offset}], ", $stride, " * \\lane"),
+                        ".endr",
+                        words = out(xmm_reg) words,
+                        offset = out(reg) _,
+                        start = in(reg) start,
+                        offsets = in(reg) offsets,
+                        options(nostack, preserves_flags, readonly),
+                    );
+                }
+                words
+            }
+        );
+    )*};
+}
 
-with_features!(
-    Avx2,
-    #[inline]
-    pub unsafe fn gather_8(start: *const u8, offsets: __m256i, signs: __m256i) -> __m256i {
-        let words;
-        // SAFETY: the caller vouches for the bytes.
-        unsafe {
-            asm!(
-                "vpxor {0:x}, {0:x}, {0:x}",
-                "vpgatherdd {0}, [{1} + {2}], {3}",
-                out(ymm_reg) words, in(reg) start, in(ymm_reg) offsets, inout(ymm_reg) signs => _,
-                options(nostack, preserves_flags, readonly),
-            );
-        }
-        words
-    }
-);
+gathers! {
+    gather_bytes = "vpinsrb", 4;
+    gather_halves = "vpinsrw", 2;
+    gather_words = "vpinsrd", 1;
+}
+
+// Gathers and scatters use up their mask, and their vectors must be different registers.
 
 with_features!(
     Avx512,

@@ -16,9 +16,9 @@ pub use element::Element;
 #[command(next_help_heading = "Arguments")]
 pub struct Arguments {
     /// The next parameter or binding: a zeroed buffer 'f32[64]', a filled one 'f32[64]=0.5' or
-    /// 'i32[3]=1,2,3', a buffer from data.npy, a scalar i32=5, or a struct i32=5,f32=0.5
+    /// 'i32[3]=1,2,3', a buffer from data.npy, a scalar i32=5, or a struct i32=5,f32=0.5,data.npy
     #[arg(long = "arg", value_name = "ARG")]
-    texts: Vec<String>,
+    pub texts: Vec<String>,
 
     /// Write each buffer afterwards as DIR/argN.npy, where N is its place among the arguments
     #[arg(long, value_name = "DIR")]
@@ -34,13 +34,26 @@ pub enum Argument {
         is_mixed: bool,
         bytes: Vec<u8>,
         alignment: usize,
+        /// Those that its fields point to, each with its field's offset. The bytes there are zero.
+        buffers: Vec<(usize, Buffer)>,
     },
     Buffer(Buffer),
 }
 
 impl Arguments {
-    /// Reads the arguments, and makes sure that the buffers can be saved.
+    /// For a shader, which has no pointers.
+    #[cfg(feature = "shader")]
     pub fn load(&self) -> Result<Vec<Argument>> {
+        let arguments = self.load_with_pointers()?;
+        for (argument, text) in arguments.iter().zip(&self.texts) {
+            let points = matches!(argument, Argument::Value { buffers, .. } if !buffers.is_empty());
+            ensure!(!points, "--arg {text}: a shader's struct cannot hold a buffer");
+        }
+        Ok(arguments)
+    }
+
+    /// Reads the arguments, and makes sure that the buffers can be saved.
+    pub fn load_with_pointers(&self) -> Result<Vec<Argument>> {
         let parse = |text: &String| Argument::parse(text).with_context(|| format!("--arg {text}"));
         let arguments = self.texts.iter().map(parse).collect::<Result<Vec<_>>>()?;
         if let Some(folder) = &self.save_buffers {
@@ -62,43 +75,89 @@ fn saved_files<'a>(
     folder: &'a Path,
     arguments: &'a [Argument],
 ) -> impl Iterator<Item = (PathBuf, &'a Buffer)> {
-    arguments.iter().enumerate().filter_map(|(index, argument)| match argument {
-        Argument::Buffer(buffer) => Some((folder.join(format!("arg{index}.npy")), buffer)),
-        Argument::Value { .. } => None,
-    })
+    let named = arguments.iter().enumerate().flat_map(|(index, argument)| match argument {
+        Argument::Buffer(buffer) => vec![(format!("arg{index}.npy"), buffer)],
+        Argument::Value { buffers, .. } => (buffers.iter().enumerate())
+            .map(|(place, (_, buffer))| (format!("arg{index}_{place}.npy"), buffer))
+            .collect(),
+    });
+    named.map(|(name, buffer)| (folder.join(name), buffer))
 }
 
 impl Argument {
     pub fn parse(text: &str) -> Result<Argument> {
-        if text.to_lowercase().ends_with(".npy") {
-            files::claim_input(Path::new(text))?;
-            return Buffer::load(Path::new(text)).map(Argument::Buffer);
+        let fields = if Path::new(text).is_file() { vec![text] } else { fields_of(text) };
+        if let [only] = fields[..]
+            && let Some(buffer) = buffer_in(only)?
+        {
+            return Ok(Argument::Buffer(buffer));
         }
-        if let Some((element, rest)) = text.split_once('[') {
-            return parse_buffer(element.parse()?, rest).map(Argument::Buffer);
+        lay_out(&fields)
+    }
+
+    /// Itself, or those that it points to.
+    pub fn buffers_mut(&mut self) -> Vec<&mut Buffer> {
+        match self {
+            Argument::Buffer(buffer) => vec![buffer],
+            Argument::Value { buffers, .. } => {
+                buffers.iter_mut().map(|(_, buffer)| buffer).collect()
+            }
         }
-        let Some((first, _)) = text.split_once('=') else {
-            bail!("expected a buffer such as 'f32[64]', a scalar such as i32=5, or a .npy file");
-        };
-        parse_fields(first.parse()?, text)
     }
 }
 
-/// Lays out `i32=5,f32=1,2` as C lays out a struct. A field without a type has the last one's.
-fn parse_fields(first: Element, fields: &str) -> Result<Argument> {
-    let (mut element, mut bytes, mut alignment) = (first, Vec::new(), 1);
-    let mut is_mixed = false;
-    for mut field in fields.split(',') {
-        if let Some((name, value)) = field.split_once('=') {
-            (element, field) = (name.parse()?, value);
-        }
-        is_mixed |= element != first;
-        alignment = alignment.max(element.size());
-        bytes.resize(bytes.len().next_multiple_of(element.size()), 0);
-        bytes.extend(element.encode(field)?);
+fn is_array_file(field: &str) -> bool {
+    field.to_lowercase().ends_with(".npy")
+}
+
+/// Cuts before each type and each file, so that a field keeps its list of values: `i32=1,2`.
+fn fields_of(text: &str) -> Vec<&str> {
+    let starts_field = |rest: &str| {
+        let piece = rest.split(',').next().unwrap_or_default();
+        // `f32[2,3]=1` has a piece `3]=1`.
+        is_array_file(piece) || piece.contains('[') || piece.contains('=') && !piece.contains(']')
+    };
+    let cuts = text.match_indices(',').map(|(at, _)| at).filter(|at| starts_field(&text[at + 1..]));
+    let (mut fields, mut start) = (Vec::new(), 0);
+    for end in cuts.chain([text.len()]) {
+        fields.push(&text[start..end]);
+        start = end + 1;
     }
+    fields
+}
+
+/// `None` if the field is no buffer.
+fn buffer_in(field: &str) -> Result<Option<Buffer>> {
+    if is_array_file(field) {
+        files::claim_input(Path::new(field))?;
+        return Buffer::load(Path::new(field)).map(Some);
+    }
+    field.split_once('[').map(|(element, rest)| parse_buffer(element.parse()?, rest)).transpose()
+}
+
+/// As C lays out a struct, in which a buffer is a pointer.
+fn lay_out(fields: &[&str]) -> Result<Argument> {
+    let (mut elements, mut bytes, mut buffers) = (Vec::new(), Vec::new(), Vec::new());
+    for field in fields {
+        let buffer = buffer_in(field)?;
+        let (element, values) = match field.split_once('=') {
+            _ if buffer.is_some() => (Element::Unsigned(8), "0"),
+            Some((element, values)) => (element.parse()?, values),
+            None => {
+                bail!("expected a buffer such as 'f32[64]', a scalar such as i32=5, or a .npy file")
+            }
+        };
+        elements.push(element);
+        bytes.resize(bytes.len().next_multiple_of(element.size()), 0);
+        buffers.extend(buffer.map(|buffer| (bytes.len(), buffer)));
+        for value in values.split(',') {
+            bytes.extend(element.encode(value)?);
+        }
+    }
+    let alignment = elements.iter().map(|element| element.size()).fold(1, usize::max);
     bytes.resize(bytes.len().next_multiple_of(alignment), 0);
-    Ok(Argument::Value { element: first, is_mixed, bytes, alignment })
+    let is_mixed = elements.iter().any(|&element| element != elements[0]);
+    Ok(Argument::Value { element: elements[0], is_mixed, bytes, alignment, buffers })
 }
 
 /// Reads what follows `f32[`.
@@ -150,6 +209,16 @@ mod tests {
         assert_eq!(bytes_of("f64[2,3]"), [0; 48]);
         assert_eq!(bytes_of("u16[2]=7"), [7, 0, 7, 0]);
         assert_eq!(bytes_of("i8[3]=1, 2, -1"), [1, 2, 255]);
+    }
+
+    #[test]
+    fn a_buffer_in_a_struct_is_a_pointer() {
+        let mut argument = Argument::parse("u8=7,i8[1,2]=3,4,i16=5,6,u8[3]").unwrap();
+        let contents = argument.buffers_mut().into_iter().map(|buffer| buffer.bytes.clone());
+        assert_eq!(Vec::from_iter(contents), [vec![3, 4], vec![0; 3]]);
+        let Argument::Value { bytes, buffers, .. } = argument else { panic!("it is a struct") };
+        assert_eq!([buffers[0].0, buffers[1].0, bytes.len()], [8, 24, 32]);
+        assert_eq!([bytes[0], bytes[16], bytes[18]], [7, 5, 6]);
     }
 
     #[test]

@@ -42,6 +42,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         max_steps: None,
         counts_only: true,
         tolerate_overruns: false,
+        deadline: None,
     };
     let hosted =
         hosting::host(command, &Linkage::default(), &toolchain, options, Filter::default())?;

@@ -16,7 +16,7 @@ use report::{Checked, Report};
 use crate::input::{is_named, keep_kernels, open_profile};
 use crate::output::print_notices;
 use crate::status;
-use crate::view::Stream;
+use crate::stream::Stream;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +25,7 @@ Examples:
   lanescope check profile.json --baseline main.json --github
 
 Each limit holds for each kernel, with its launches summed. The exit status is 1 if one is broken,
-or if the run was cut short.";
+or if anything but --time-limit cut the run short. An estimate fails only beyond its margin.";
 
 #[derive(clap::Args)]
 #[command(before_help = EXAMPLES, group = ArgGroup::new("limits").required(true).multiple(true))]
@@ -100,7 +100,7 @@ fn share(text: &str) -> Result<f64> {
 pub fn run(args: Args) -> Result<ExitCode> {
     let profile = open_profile(&args.profile)?;
     let mut report = Report::new(&profile);
-    if profile.ending.cut_short().is_some() {
+    if profile.ending.cut_short().is_some() && !profile.ending.is_out_of_time() {
         Stream::Stdout.print(true, |screen| report.write_unchecked(args.github, screen))?;
         print_notices(&profile);
         let reason =
@@ -121,7 +121,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let summaries: Vec<_> =
         Analysis::new(&profile).kernels().into_iter().filter(is_chosen).collect();
     let mut checked = Checked {
-        kernels: summaries.len(),
+        summaries: &summaries,
         violations: summaries.iter().flat_map(|summary| budget.check(summary)).collect(),
         gaps: Vec::new(),
         fail_on_missing: args.fail_on_missing,
@@ -133,7 +133,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         compare(diff, &args, &mut checked);
         let new = checked.gaps.iter().filter(|gap| matches!(gap, Gap::New(_))).count();
         ensure!(
-            new < checked.kernels,
+            new < summaries.len(),
             "{} has none of these kernels:\n  {}\nIt has:\n  {}",
             path.display(),
             report.kernel_names().join("\n  "),
@@ -151,10 +151,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(if checked.failures() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// One that was cut short would let the kernels that it lacks pass as new.
+/// One that was cut short would let the kernels that it lacks pass as new, unless its user set that limit.
 fn open_baseline(path: &Path) -> Result<Profile> {
     let baseline = open_profile(path)?;
-    if let Some(ending) = Report::new(&baseline).cut_short() {
+    if let Some(ending) =
+        Report::new(&baseline).cut_short().filter(|_| !baseline.ending.is_out_of_time())
+    {
         bail!("{} cannot be a baseline. {ending}", path.display());
     }
     Ok(baseline)

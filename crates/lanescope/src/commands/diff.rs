@@ -9,7 +9,7 @@ use profile::Origin;
 use report::Comparison;
 
 use crate::input::open_profile;
-use crate::view::Stream;
+use crate::stream::Stream;
 
 const EXAMPLES: &str = "\
 Examples:

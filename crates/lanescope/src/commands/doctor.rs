@@ -9,7 +9,7 @@ use toolchain::{Cache, Slang, Tool};
 
 use crate::options::{Fetch, fetch_slang};
 use crate::status;
-use crate::view::Stream;
+use crate::stream::Stream;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,6 +58,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     say("Slang", &finding)?;
+    #[cfg(feature = "shader")]
+    say("AMD driver", &amd_driver())?;
     let Some(toolchain) = toolchain else { return Ok(slang.map(|_| ExitCode::SUCCESS)?) };
 
     let compiler = first_line_of("g++");
@@ -70,6 +72,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         say(&format!("  {}", tool.name()), &toolchain.version_of(tool)?)?;
     }
     Ok(if compiler.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+#[cfg(feature = "shader")]
+fn amd_driver() -> String {
+    let Ok(driver) = radv::Driver::open(radv::Gpu::COMMON, None) else {
+        return format!("not found; `shader --arch` needs it ({})", radv::HOW_TO_INSTALL);
+    };
+    let known = radv::GPUS.iter().filter(|gpu| driver.knows(gpu)).map(|gpu| gpu.name);
+    format!("{}, for {}", driver.name(), known.collect::<Vec<_>>().join(", "))
 }
 
 fn first_line_of(program: &str) -> Option<String> {

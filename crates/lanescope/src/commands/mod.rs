@@ -45,7 +45,7 @@ pub enum Command {
     Kernel(kernel::Args),
     /// Profile a fragment or compute shader: Shadertoy code, GLSL, HLSL, Slang, WGSL or SPIR-V
     #[cfg(feature = "shader")]
-    Shader(shader::Args),
+    Shader(Box<shader::Args>),
     /// Show a saved profile again: in the terminal, as a page or as a table
     Report(report::Args),
     /// Compare two profiles by kernel and conditional, or a simulated with a measured one
@@ -66,7 +66,7 @@ impl Command {
             Command::Run(args) => run::run(args),
             Command::Kernel(args) => kernel::run(args),
             #[cfg(feature = "shader")]
-            Command::Shader(args) => shader::run(args),
+            Command::Shader(args) => shader::run(*args),
             Command::Report(args) => report::run(args),
             Command::Build(args) => build::run(args),
             Command::Diff(args) => diff::run(args),

@@ -11,7 +11,8 @@ use report::{Report, WarpChoice};
 
 use crate::input::{keep_kernels, open_profile};
 use crate::output::print_notices;
-use crate::view::{Stream, View};
+use crate::stream::Stream;
+use crate::view::View;
 use crate::{files, status};
 
 const EXAMPLES: &str = "\

@@ -1,5 +1,6 @@
-//! The CUDA library that the executable carries; `build.rs` makes it.
+//! The CUDA library that the executable carries; `embed` and `build.rs` link it.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -11,8 +12,6 @@ use device::hosting::ASAN_OPTIONS;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object};
 use toolchain::{Cache, IoContext, Key, Toolchain};
-
-use super::Linkage;
 
 struct Library {
     file: &'static str,
@@ -31,9 +30,16 @@ macro_rules! library {
     };
 }
 
+/// With its hash.
+static CORE: (&[u8], u64) = embed::runtime_library!();
+
 /// The core comes first, so that the faces bind to it and not to a real driver.
 static LIBRARIES: [Library; 3] = [
-    library!("liblanescope_runtime.so", ["libcuda.so.1", "libcuda.so"]),
+    Library {
+        file: "liblanescope_runtime.so",
+        bytes: CORE.0,
+        aliases: &["libcuda.so.1", "libcuda.so", "libcublas.so", "libcublasLt.so"],
+    },
     library!("liblanescope_cudart13.so", ["libcudart.so.13", "libcudart.so"]),
     library!("liblanescope_cudart12.so", ["libcudart.so.12"]),
 ];
@@ -50,11 +56,12 @@ pub fn stands_in_for(name: &str) -> bool {
 
 /// Makes `command` and its descendants load lanescope's library as CUDA's. Only `LD_PRELOAD` beats
 /// a program's own RPATH. It cannot hold a space, so it goes through links in `scratch`.
+/// `build_stubs` gets the library's exports, and says whether it made another library to preload.
 pub fn preload(
     command: &mut Command,
-    linkage: &Linkage,
     toolchain: &Toolchain,
     scratch: &Path,
+    build_stubs: impl FnOnce(&HashSet<&[u8]>, &Path) -> Result<bool>,
 ) -> Result<()> {
     let (unpacked, folder) = (unpack(toolchain.cache())?, scratch.join("lib"));
     fs::create_dir(&folder).at(&folder)?;
@@ -64,14 +71,16 @@ pub fn preload(
             link(&unpacked.join(library.file), name)?;
         }
     }
-    let own = toolchain.libraries();
-    let installed = |(face, nvrtc): &(Library, &str)| Some((face.file, own.get(*nvrtc)?));
+    let of_toolkit = toolchain.libraries();
+    let installed = |(face, nvrtc): &(Library, &str)| Some((face.file, of_toolkit.get(*nvrtc)?));
     if let Some((face, nvrtc)) = NVRTC_FACES.iter().find_map(installed) {
         link(&unpacked.join(face), "libnvrtc.so")?;
         link(nvrtc.parent().unwrap_or(nvrtc), "toolkit")?;
     }
     // NVRTC opens this by a name with its exact version, and does not look beside itself.
-    for (name, file) in own.iter().filter(|(name, _)| name.starts_with("libnvrtc-builtins.so.")) {
+    for (name, file) in
+        of_toolkit.iter().filter(|(name, _)| name.starts_with("libnvrtc-builtins.so."))
+    {
         link(file, name)?;
     }
 
@@ -80,9 +89,13 @@ pub fn preload(
     let core = ElfFile64::<Endianness>::parse(LIBRARIES[0].bytes)?;
     let exports = core.exports()?.iter().map(|export| export.name()).collect();
     let stubs = folder.join("libstubs.so");
-    let stubs = linkage.build_stubs(&exports, &stubs)?.then_some(stubs);
+    let stubs = build_stubs(&exports, &stubs)?.then_some(stubs);
     let preloaded = inherited(command, "LD_PRELOAD").into_iter().chain(files).chain(stubs);
     command.env("LD_PRELOAD", env::join_paths(preloaded)?);
+    command.env("NVTX_INJECTION64_PATH", folder.join(LIBRARIES[0].file));
+    // Otherwise PyTorch gives attention to cuDNN even when cuDNN is disabled.
+    let attention = "TORCH_CUDNN_SDPA_DEPRIORITIZED";
+    command.env(attention, env::var_os(attention).unwrap_or("1".into()));
     let searched = [folder].into_iter().chain(inherited(command, "LD_LIBRARY_PATH"));
     command.env("LD_LIBRARY_PATH", env::join_paths(searched)?);
 
@@ -100,7 +113,7 @@ fn inherited(command: &Command, name: &str) -> Vec<PathBuf> {
 }
 
 fn unpack(cache: &Cache) -> toolchain::Result<PathBuf> {
-    cache.checked_entry("runtimes", &Key::default().with(env!("RUNTIME_HASH")), |folder| {
+    cache.checked_entry("runtimes", &Key::default().with(CORE.1.to_le_bytes()), |folder| {
         let mut all = LIBRARIES.iter().chain(NVRTC_FACES.iter().map(|(face, _)| face));
         all.try_for_each(|library| fs::write(folder.join(library.file), library.bytes).at(folder))
     })

@@ -7,6 +7,7 @@ mod process;
 mod relay;
 
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::Result;
 use device::{Filter, Options, Settings, hosting};
@@ -50,12 +51,17 @@ pub fn host(
     let settings = Settings { options, filter, journal: journal.to_owned() };
     command.env(Settings::VARIABLE, settings.to_json()?);
     command.env(TOOLKIT_VARIABLE, toolchain.root()).env(Cache::VARIABLE, toolchain.cache().root());
-    library::preload(&mut command, linkage, toolchain, journal)?;
+    library::preload(&mut command, toolchain, journal, |exports, path| {
+        linkage.build_stubs(exports, path)
+    })?;
 
     let watched = journal.to_owned();
     let progress = StatusLine::footer(move || hosting::progress(&watched));
-    let is_done = || settings.is_done();
-    let exit = supervise(&mut command, settings.filter.stop_when_done.then_some(&is_done))?;
+    let deadline = settings.options.deadline();
+    let is_over =
+        || settings.is_done() || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+    let may_end_early = settings.filter.stop_when_done || deadline.is_some();
+    let exit = supervise(&mut command, may_end_early.then_some(&is_over))?;
     drop(progress);
-    Ok(Hosted::new(profile::merge_journals(journal)?, exit, is_done()))
+    Ok(Hosted::new(profile::merge_journals(journal)?, exit, settings.is_done()))
 }

@@ -19,6 +19,8 @@ pub struct Exit {
     status: ExitStatus,
     /// The signal that the run was sent. The program may have caught it and returned 0.
     pub interruption: Option<i32>,
+    /// It was still running when it was done, and lanescope ended it.
+    pub was_ended: bool,
     /// Dropping them waits for the last of the program's output.
     _relays: Relays,
 }
@@ -30,28 +32,30 @@ pub fn supervise(command: &mut Command, is_done: Option<&dyn Fn() -> bool>) -> R
     let name = command.get_program().display().to_string();
     let program = interrupt::start_hosting(|| command.spawn().map(|child| Pid::from_child(&child)))
         .with_context(|| format!("cannot start {name}"))?;
-    let status = wait_for(program, is_done)?;
-    let interruption = interrupt::stop_hosting(status.signal());
+    let (status, was_ended) = wait_for(program, is_done)?;
+    let interruption = interrupt::stop_hosting(status.signal().filter(|_| !was_ended));
     if interruption.is_some() || is_done.is_some_and(|is_done| is_done()) {
         descendants::end(Signal::TERM);
     }
-    Ok(Exit { status, interruption, _relays: relays })
+    Ok(Exit { status, interruption, was_ended, _relays: relays })
 }
 
-/// Also waits for the orphans that lanescope has adopted, so that they do not pile up.
-fn wait_for(program: Pid, is_done: Option<&dyn Fn() -> bool>) -> io::Result<ExitStatus> {
+/// Says too whether lanescope ended it. Also waits for the orphans that lanescope has adopted,
+/// so that they do not pile up.
+fn wait_for(program: Pid, is_done: Option<&dyn Fn() -> bool>) -> io::Result<(ExitStatus, bool)> {
     let options = if is_done.is_some() { WaitOptions::NOHANG } else { WaitOptions::empty() };
-    let mut was_done = false;
+    let (mut was_done, mut was_ended) = (false, false);
     loop {
         match wait(options)? {
             Some((ended, status)) if ended == program => {
-                return Ok(ExitStatus::from_raw(status.as_raw()));
+                return Ok((ExitStatus::from_raw(status.as_raw()), was_ended));
             }
             Some(_) => {}
             None => {
                 // A process that finds itself done has had one tick to end in good order.
                 if was_done {
                     descendants::end(Signal::TERM);
+                    was_ended = true;
                 }
                 was_done = is_done.is_some_and(|is_done| is_done());
                 thread::sleep(TICK);
@@ -68,9 +72,12 @@ impl Exit {
 
     /// Adds what only the program's parent can see to what its processes recorded.
     pub fn record(&self, ending: &mut Ending) {
-        if let Some(signal) = self.interruption.or(self.status.signal()) {
-            let name = signal_hook::low_level::signal_name(signal);
-            ending.cut(Cause::Signal(name.map_or(format!("signal {signal}"), String::from)), None);
+        if let Some(signal) = self.interruption {
+            ending.cut(interrupt::cause(signal), None);
+        } else if self.was_ended {
+            ending.cut(Cause::TimeLimit, None);
+        } else if let Some(signal) = self.status.signal() {
+            ending.cut(interrupt::cause(signal), None);
         } else if let Some(status) = self.status.code().filter(|&status| status != 0) {
             ending.cut(Cause::Status(status), None);
         }

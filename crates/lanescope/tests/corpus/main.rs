@@ -50,6 +50,7 @@ fn compare(name: &str, counts_only_on: Option<Path>) -> Result<(), Failed> {
     let mut arguments = vec!["run", "-o", "profile.json"];
     arguments.extend(debug.then_some("--nvcc-flag=-G"));
     arguments.extend((variant == "fast").then_some("--nvcc-flag=--use_fast_math"));
+    arguments.extend((program == "hopper").then_some("--arch=sm_90a"));
     // How far off a racing launch is must not depend on the host.
     let mut excuses = excuses::for_test(excuses::CLOSE, name);
     arguments.extend((!excuses.is_empty()).then_some("--threads=1"));

@@ -15,9 +15,13 @@ use crate::sandbox::{Outcome, Sandbox, project_file, toolchain};
 const INSTRUCTIONS: [&str; 7] =
     ["exchange", "float", "half", "integer", "library", "tensor", "texture"];
 
+/// Those that use `wgmma` or edit tensor maps, which sm_90a alone can.
+const HOPPER_INSTRUCTIONS: [&str; 2] = ["tma", "wgmma"];
+
 /// Each with the oldest architecture that it compiles for.
-const PROGRAMS: [(&str, u32); 15] = [
+const PROGRAMS: [(&str, u32); 16] = [
     ("basics", 75),
+    ("clusters", 90),
     ("control", 75),
     ("cooperate", 80),
     ("numeric", 75),
@@ -36,7 +40,7 @@ const PROGRAMS: [(&str, u32); 15] = [
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
-    for name in INSTRUCTIONS {
+    for name in INSTRUCTIONS.into_iter().chain(HOPPER_INSTRUCTIONS) {
         for path in Path::available() {
             let title = format!("instructions::{name}::{}", path.name());
             trials.push(Trial::test(title, move || check_instructions(name, Arch::HOPPER, path)));
@@ -79,8 +83,10 @@ fn check_program(name: &str, arch: Arch) -> Result<(), Failed> {
 
 fn output(source: &str, arch: Arch, path: Path) -> String {
     let sandbox = Sandbox::named(&format!("outputs/{source}-{arch}-{}", path.name()));
-    let (source, arch) = (project_file(source), arch.to_string());
-    let mut command = sandbox.command(&["run", "--launch-count=1", "--arch", &arch, &source]);
+    let is_hoppers =
+        HOPPER_INSTRUCTIONS.iter().any(|name| source.ends_with(&format!("/{name}.cu")));
+    let target = if is_hoppers { "--arch=sm_90a".to_owned() } else { format!("--arch={arch}") };
+    let mut command = sandbox.command(&["run", "--launch-count=1", &target, &project_file(source)]);
     // In one folder, the paths share a build.
     command.current_dir(project_file(""));
     Outcome::of(command.env(Path::VARIABLE, path.name())).succeeds().stdout

@@ -1,9 +1,8 @@
 // `unsupported CASE` asks for something that lanescope refuses, and then exits as if all were well.
 #include "show.h"
 
-__global__ void child() {}
-__global__ void parent() { child<<<1, 1>>>(); }
-__global__ void __cluster_dims__(2) paired() {}
+__global__ void parent() { cudaMemcpy3DAsync(nullptr); }
+__global__ void __block_size__((32, 1, 1), (2, 1, 1)) paired() {}
 
 int main(int, char** argv) {
   cudaIpcMemHandle_t handle;

@@ -16,8 +16,9 @@ use crate::projects::CMAKE;
 use crate::sandbox::{Outcome, Sandbox, project_file, python_environment, toolchain};
 
 /// How the commands start that are not run.
-const NOT_RUN: [&str; 9] = [
+const NOT_RUN: [&str; 10] = [
     "./",
+    "apt install ",
     "benchmarks/",
     "cargo install ",
     "cargo test ",

@@ -36,9 +36,9 @@ fn splits_are_those_of_a_real_gpu() {
         ("sort.comp", "--groups 3 --arg u32[768]"),
         ("bits.comp", "--groups 2,2 --arg u32[3840]"),
     ] {
-        let ours = Studio::of(&[file]).conditionals(&format!("{file} {options}"));
+        let ours = Studio::of(&[file]).splits(&format!("{file} {options}"));
         for (line, splits) in measured["splits by line"][file].as_object().unwrap() {
-            let theirs = format!("{line} branch {}", splits.as_str().unwrap().replace(" of ", "/"));
+            let theirs = format!("{line} {}", splits.as_str().unwrap().replace(" of ", "/"));
             assert!(ours.contains(&theirs), "{file}: no {theirs} in {ours:?}");
         }
     }

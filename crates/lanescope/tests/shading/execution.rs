@@ -129,8 +129,8 @@ fn the_statement_after_a_discard_still_runs() {
             return 1;
         }";
     for (file, code) in [("a.wgsl", wgsl), ("a.hlsl", hlsl)] {
-        let splits = Studio::with(file, code).conditionals(&format!("{file} --size 2x2"));
-        assert_eq!(splits, ["2 branch 1/1", "3 branch 1/1", "4 branch 0/1"], "{file}");
+        let splits = Studio::with(file, code).splits(&format!("{file} --size 2x2"));
+        assert_eq!(splits, ["2 1/1", "3 1/1", "4 0/1"], "{file}");
     }
 }
 

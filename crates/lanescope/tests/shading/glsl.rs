@@ -29,9 +29,9 @@ fn only_an_include_that_is_reached_counts() {
     let studio = Studio::with("a.glsl", code);
     studio.0.write("lib/once.glsl", "#pragma once\n#include \"inner.glsl\"\nfloat grey(float x) { if (x < 0.) return 0.; return GREY; }");
     studio.0.write("lib/inner.glsl", "// #pragma once\n#define GREY 0.2");
-    let mut splits = studio.conditionals("a.glsl --size 2x2");
+    let mut splits = studio.splits("a.glsl --size 2x2");
     splits.sort();
-    assert_eq!(splits, ["10 branch 1/1", "3 branch 0/1"]);
+    assert_eq!(splits, ["10 1/1", "3 0/1"]);
 }
 
 #[test]

@@ -22,8 +22,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let latin = code.replace(' ', "\u{a0}").into_bytes();
         for contents in [windows.into_bytes(), wide, latin] {
-            let splits = Studio::with(file, contents).conditionals(&format!("{file} --size 2x2"));
-            assert_eq!(splits, ["3 branch 1/1"], "{file}");
+            let splits = Studio::with(file, contents).splits(&format!("{file} --size 2x2"));
+            assert_eq!(splits, ["3 1/1"], "{file}");
         }
     }
 }

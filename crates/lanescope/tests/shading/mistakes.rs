@@ -150,10 +150,9 @@ fn damaged_spirv_is_refused_or_run_but_never_crashes() {
 
 #[test]
 fn what_is_not_supported_is_named() {
-    let code = "enable f16; @group(0) @binding(0) var<storage, read_write> v: array<f16>;
-        @compute @workgroup_size(1) fn main() { v[0] = 1; }";
-    let outcome = Studio::with("a.wgsl", code).shader("a.wgsl");
-    outcome.refuses("a value of under 32 bits in a buffer is not supported");
+    kernel(1, "v[0] = uint(subgroupAdd(double(i)));")
+        .shader("a.comp --arg u32[1]")
+        .refuses("a.comp:2: a subgroup reduction on 64 bits is not supported");
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! `lanescope shader`, which needs Slang for HLSL, and no CUDA toolkit.
 
+mod advice;
+mod arch;
+mod assumptions;
 mod counts;
+mod draws;
 mod execution;
 mod glsl;
 mod hlsl;
@@ -8,7 +12,11 @@ mod inputs;
 mod languages;
 mod lavapipe;
 mod mistakes;
+mod multipass;
+mod options;
 mod reports;
+mod textures;
+mod types;
 
 use std::fs;
 use std::process::Command;
@@ -74,6 +82,12 @@ impl Studio {
         let describe = |row: &Row| {
             format!("{} {} {}/{}", row["line"], row["fate"], row["split"], row["evaluated"])
         };
+        self.table(line, "conditionals").iter().map(describe).collect()
+    }
+
+    /// The same without the fates.
+    fn splits(&self, line: &str) -> Vec<String> {
+        let describe = |row: &Row| format!("{} {}/{}", row["line"], row["split"], row["evaluated"]);
         self.table(line, "conditionals").iter().map(describe).collect()
     }
 

@@ -12,7 +12,11 @@ fn advice(statements: &str) -> String {
 #[test]
 fn a_branch_that_whole_waves_skip_is_kept() {
     let report = advice(&format!("if (at.x < 8.0) colour.x = {COSTLY};"));
-    assert!(report.contains("No wave split; keep the branch, as a select would take"), "{report}");
+    assert!(
+        report
+            .contains("Lanes did not split on this data; keep the branch, as a select would take"),
+        "{report}"
+    );
 }
 
 #[test]

@@ -5,7 +5,11 @@ use profile::{Journal, Notice, Profile, Severity, Sink, merge_journals};
 use crate::{add_kernel, counts, launch};
 
 fn names_and_warps(profile: &Profile) -> Vec<(&str, u64)> {
-    profile.launches.iter().map(|own| (profile.kernel_of(own).name.as_str(), own.warps())).collect()
+    profile
+        .launches
+        .iter()
+        .map(|launch| (profile.kernel_of(launch).name.as_str(), launch.warps()))
+        .collect()
 }
 
 #[test]
@@ -13,10 +17,10 @@ fn processes_merge_in_order_of_starting_and_share_what_is_equal() {
     let folder = tempfile::tempdir().unwrap();
     let [mut one, mut other] = [(); 2].map(|()| Journal::create(folder.path()).unwrap());
     let shared_in_one = add_kernel(&mut one, "shared");
-    let own = add_kernel(&mut other, "own");
+    let unshared = add_kernel(&mut other, "own");
     let shared_in_other = add_kernel(&mut other, "shared");
     one.add_launch(launch(shared_in_one, 1, 30)).unwrap();
-    other.add_launch(launch(own, 2, 20)).unwrap();
+    other.add_launch(launch(unshared, 2, 20)).unwrap();
     other.add_launch(launch(shared_in_other, 1, 40)).unwrap();
     one.add_launch(launch(shared_in_one, 3, 10)).unwrap();
     one.add_notice(Notice { severity: Severity::Fault, message: "oh".into(), instruction: None })

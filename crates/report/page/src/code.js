@@ -2,6 +2,26 @@
 
 const CODE_ROW_HEIGHT = 20;
 
+/** A driver's listing has no source lines and no counts, so it stands apart. */
+class MachineCode {
+  constructor() {
+    /** @type {string[]} */
+    this.listing = [];
+    const row = (/** @type {number} */ at) =>
+      make("div", "machine-row", make("span", "text", this.listing[at].replace("\t", "    ")));
+    this.list = new List("machine-code", CODE_ROW_HEIGHT, row, () => {});
+  }
+
+  /** @param {Kernel} kernel */
+  show({ machineCode }) {
+    byId("machine-card").hidden = machineCode === null;
+    byId("machine-title").textContent = machineCode?.title ?? "";
+    byId("machine-resources").textContent = machineCode?.resources ?? "";
+    this.listing = machineCode?.listing ?? [];
+    this.list.reset(this.listing.length);
+  }
+}
+
 class CodePanes {
   constructor() {
     /** @type {Kernel["instructions"]} */

@@ -17,7 +17,13 @@ interface Page {
 }
 
 interface Lead {
-  times: { title: string; total: string; measure: string; rows: TimeRow[] } | null;
+  times: {
+    title: string;
+    total: string;
+    measure: string;
+    rows: TimeRow[];
+    unprofiled: string | null;
+  } | null;
   title: string;
   remark: string;
   findings: Finding[];
@@ -31,6 +37,7 @@ interface TimeRow {
   launches: number;
   idle: string;
   limit: string;
+  caller: string;
   name: string;
 }
 
@@ -63,6 +70,7 @@ interface Kernel {
   folded: boolean;
   instructions: [offset: number, text: string, places: Place[]][];
   views: View[];
+  machineCode: { title: string; resources: string; listing: string[] } | null;
 }
 
 type CountRow = [

@@ -8,20 +8,21 @@ function showTimes(onChoice) {
   byId("times-title").textContent = times.title;
   byId("total").textContent = times.total;
   const limits = times.rows.some(({ limit }) => limit);
-  const rows = times.rows.map(({ kernel, name, share, amount, launches, idle, limit }) => {
+  const callers = times.rows.some(({ caller }) => caller);
+  const rows = times.rows.map(({ kernel, name, share, amount, launches, idle, limit, caller }) => {
     const cells = [
       make("td", "bar", meter(share, "working")),
       ...[amount, percent(100 * share), grouped(launches), idle].map(numberCell),
       make("td", "limit", limit),
+      ...(callers ? [make("td", "limit", caller)] : []),
     ];
     return choiceRow(name, cells, () => onChoice(kernel));
   });
   const figures = [times.measure, "share", "launches", "idle"].map(numberHead);
-  fillTable(
-    "times",
-    [head("kernel"), head(""), ...figures, head(limits ? "limited by" : "")],
-    rows,
-  );
+  const causes = [limits ? "limited by" : "", ...(callers ? ["from"] : [])].map((it) => head(it));
+  fillTable("times", [head("kernel"), head(""), ...figures, ...causes], rows);
+  byId("unprofiled").hidden = times.unprofiled === null;
+  byId("unprofiled").textContent = times.unprofiled;
 }
 
 /** @param {(finding: Finding) => void} onChoice */

@@ -9,6 +9,7 @@ class Workspace {
     /** @type {GridMap[]} */
     this.maps = [];
     this.code = new CodePanes();
+    this.machineCode = new MachineCode();
     this.timeline = new Timeline((instruction) => this.code.showInstruction(instruction));
     /** @type {number[]} the kernels in the list */
     this.listed = [];
@@ -60,6 +61,7 @@ class Workspace {
     byId("full-name").textContent = /[…#]/.test(name) ? fullName : "";
     this.menu.replaceChildren(...views.map(({ label }) => new Option(label)));
     this.menu.hidden = views.length < 2;
+    this.machineCode.show(this.kernel);
     this.openView(view);
   }
 
@@ -93,7 +95,7 @@ class Workspace {
     byId("no-samples").hidden = shown.samples !== null;
     byId("pictures").hidden = shown.samples === null;
     this.timeline.show(this.kernel, shown.wave, shown.samples);
-    const png = this.kernel.views[0].samples?.picture;
+    const png = this.kernel.views.find((view) => view.samples?.picture)?.samples?.picture;
     const picture = png
       ? Object.assign(new Image(), { src: `data:image/png;base64,${png}` })
       : null;

@@ -80,7 +80,8 @@ impl Report<'_> {
         let digits = values.iter().map(String::len).fold(12, usize::max);
         let rule = [names, 11, digits].map(|width| "-".repeat(width));
         let rule = rule.each_ref().map(String::as_str);
-        let rows = metrics.iter().zip(&values).map(|(own, value)| [&own.name, own.unit, value]);
+        let rows =
+            metrics.iter().zip(&values).map(|(metric, value)| [&metric.name, metric.unit, value]);
         let head = [rule, ["Metric Name", "Metric Unit", "Metric Value"], rule];
         for [name, unit, value] in head.into_iter().chain(rows).chain([rule]) {
             writeln!(out, "    {name:names$} {unit:>11} {value:>digits$}")?;
@@ -92,7 +93,7 @@ impl Report<'_> {
     fn launch_cells(&self, index: usize) -> [String; LAUNCH_COLUMNS.len()] {
         let launch = &self.profile.launches[index];
         let kernel = self.profile.kernel_of(launch);
-        let program = self.profile.command.first().and_then(|own| own.rsplit('/').next());
+        let program = self.profile.command.first().and_then(|path| path.rsplit('/').next());
         let size = |Dim3([x, y, z])| format!("({x}, {y}, {z})");
         let capability = match kernel.target {
             Target::Sass(arch) => format!("{}.{}", arch / 10, arch % 10),

@@ -26,18 +26,20 @@ struct Figures<'a> {
 
 type Count = fn(&Figures) -> u64;
 
-const EXECUTED: Count = |own| own.totals.executed;
-const THREADS: Count = |own| own.totals.threads;
-const THREADS_ON: Count = |own| own.totals.threads_on;
-const UNIFORM: Count = |own| own.totals.uniform_branches;
-const TARGETS: Count = |own| own.totals.branch_targets();
-const BRANCHES: Count = |own| own.branches;
-const SLOTS: Count = |own| own.totals.slots();
+const EXECUTED: Count = |figures| figures.totals.executed;
+const THREADS: Count = |figures| figures.totals.threads;
+const THREADS_ON: Count = |figures| figures.totals.threads_on;
+const UNIFORM: Count = |figures| figures.totals.uniform_branches;
+const TARGETS: Count = |figures| figures.totals.branch_targets();
+const BRANCHES: Count = |figures| figures.branches;
+const SLOTS: Count = |figures| figures.totals.slots();
 
 /// Nsight Compute's counters, without their `smsp__` or `sm__`.
 const COUNTERS: [(&str, &str, Count); 11] = [
     ("sass_branch_targets", "branches", TARGETS),
-    ("sass_branch_targets_threads_divergent", "branches", |own| own.totals.divergent_targets),
+    ("sass_branch_targets_threads_divergent", "branches", |figures| {
+        figures.totals.divergent_targets
+    }),
     ("sass_branch_targets_threads_uniform", "branches", UNIFORM),
     ("sass_inst_executed_op_branch", "inst", BRANCHES),
     ("inst_executed", "inst", EXECUTED),
@@ -46,7 +48,9 @@ const COUNTERS: [(&str, &str, Count); 11] = [
     ("sass_thread_inst_executed", "inst", THREADS),
     ("thread_inst_executed_pred_on", "inst", THREADS_ON),
     ("sass_thread_inst_executed_pred_on", "inst", THREADS_ON),
-    ("thread_inst_executed_pred_off", "inst", |own| own.totals.threads - own.totals.threads_on),
+    ("thread_inst_executed_pred_off", "inst", |figures| {
+        figures.totals.threads - figures.totals.threads_on
+    }),
 ];
 
 /// Nsight Compute's ratios: the part, the whole, and the whole at which the ratio is 100%.
@@ -63,9 +67,9 @@ const NVPROF: [(&str, &str, Formula); 7] = [
     ("warp_execution_efficiency", "%", Formula::Percent(THREADS, SLOTS)),
     ("warp_nonpred_execution_efficiency", "%", Formula::Percent(THREADS_ON, SLOTS)),
     ("inst_executed", "inst", Formula::Sum(EXECUTED)),
-    ("inst_per_warp", "inst", Formula::Ratio(EXECUTED, |own| own.launch.warps())),
+    ("inst_per_warp", "inst", Formula::Ratio(EXECUTED, |figures| figures.launch.warps())),
     ("branch", "branches", Formula::Sum(BRANCHES)),
-    ("divergent_branch", "branches", Formula::Sum(|own| own.branches - UNIFORM(own))),
+    ("divergent_branch", "branches", Formula::Sum(|figures| figures.branches - UNIFORM(figures))),
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +109,7 @@ impl Metric {
             };
             let pattern = Regex::new(&pattern).map_err(|_| UnknownMetric(word.to_owned()))?;
             let before = chosen.len();
-            chosen.extend(all.iter().filter(|own| pattern.is_match(&own.name)).cloned());
+            chosen.extend(all.iter().filter(|metric| pattern.is_match(&metric.name)).cloned());
             if chosen.len() == before {
                 return Err(UnknownMetric(word.to_owned()));
             }
@@ -159,9 +163,9 @@ impl Metric {
 }
 
 fn known_metrics() -> String {
-    let nvprof = NVPROF.map(|own| format!("  {}", own.0));
-    let counters = COUNTERS.map(|own| format!("  smsp__{}  .sum .avg", own.0));
-    let ratios = RATIOS.map(|own| format!("  smsp__{}  .pct .ratio", own.0));
+    let nvprof = NVPROF.map(|metric| format!("  {}", metric.0));
+    let counters = COUNTERS.map(|metric| format!("  smsp__{}  .sum .avg", metric.0));
+    let ratios = RATIOS.map(|metric| format!("  smsp__{}  .pct .ratio", metric.0));
     let memory = MEMORY.map(|(name, ..)| format!("  {name}"));
     [&nvprof[..], &counters, &ratios, &memory].concat().join("\n")
 }

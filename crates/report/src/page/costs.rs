@@ -4,7 +4,7 @@ use analysis::{HotLine, Spent, Summary, Transactions, WhatIf};
 use profile::InstructionCounts;
 use serde::Serialize;
 
-use super::{LONGEST_SOURCE, Place, place};
+use super::{FileLine, LONGEST_SOURCE, place};
 use crate::overview::TRIVIAL;
 use crate::text::{self, grouped};
 use crate::{Report, wording};
@@ -20,7 +20,7 @@ pub struct Costs {
     hottest: Vec<HotRow>,
     remarks: Vec<String>,
     /// For each source line, its share of the time. Empty without what-ifs.
-    line_times: Vec<(Place, f32)>,
+    line_times: Vec<(FileLine, f32)>,
     /// For each instruction that touched memory: its index, its faults, and its traffic in words.
     accesses: Vec<(usize, Vec<String>, String)>,
 }
@@ -29,7 +29,7 @@ pub struct Costs {
 #[derive(Serialize)]
 struct Subject {
     label: String,
-    place: Option<Place>,
+    place: Option<FileLine>,
     instruction: usize,
 }
 
@@ -96,7 +96,9 @@ impl Report<'_> {
         Costs {
             what_ifs: summary.what_ifs.iter().map(|it| self.what_if_row(summary, it)).collect(),
             hottest: hottest.take(HOT_LINES).collect(),
-            remarks: wording::memory_remarks(self, summary, false),
+            remarks: (self.launched_from(summary, true).into_iter())
+                .chain(wording::memory_remarks(self, summary, false))
+                .collect(),
             line_times: timed
                 .filter_map(|line| Some((place(line.position?), line.spent.time as f32)))
                 .collect(),

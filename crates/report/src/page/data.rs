@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::costs::Costs;
 use super::lead::Lead;
 use super::samples::{Samples, pictured};
-use super::{LONGEST_SOURCE, Place, place};
+use super::{FileLine, LONGEST_SOURCE, place};
 use crate::wording::{self, TimeRow};
 use crate::{Report, text};
 
@@ -47,9 +47,18 @@ struct Kernel<'a> {
     /// It is trivial or a library's.
     folded: bool,
     /// Offset, text, and the user's lines that it comes from, innermost first.
-    instructions: Vec<(u32, &'a str, Vec<Place>)>,
+    instructions: Vec<(u32, &'a str, Vec<FileLine>)>,
     /// The sum first, then single launches or the other wave width.
     views: Vec<View>,
+    machine_code: Option<MachineCode<'a>>,
+}
+
+/// What a driver made of a shader.
+#[derive(Serialize)]
+struct MachineCode<'a> {
+    title: String,
+    resources: String,
+    listing: &'a [String],
 }
 
 /// Number, kernel, view, grid, block, executed, diverged and the two efficiencies.
@@ -86,7 +95,7 @@ struct View {
 #[derive(Serialize)]
 struct LineRow {
     label: String,
-    place: Option<Place>,
+    place: Option<FileLine>,
     source: String,
     fate: String,
     splits: Option<String>,
@@ -119,17 +128,17 @@ impl Report<'_> {
             let singles = self.single_launches(summary);
             let first = usize::from(summary.launches.len() > 1);
             let views = singles.iter().zip(first..);
-            homes.extend(views.map(|(&own, view)| (likeness(&profile.launches[own]), view)));
+            homes.extend(views.map(|(&launch, view)| (likeness(&profile.launches[launch]), view)));
             kernels.push(self.page_kernel(summary, &singles, cost, folded));
         }
         let places: HashMap<_, _> =
-            summaries.iter().zip(0..).map(|(own, at)| (own.kernel, at)).collect();
+            summaries.iter().zip(0..).map(|(summary, at)| (summary.kernel, at)).collect();
         let launches = self.launches.iter().map(|&index| {
             let launch = &profile.launches[index];
             let totals = Totals::of_launch(profile, launch);
             let view = homes.get(&likeness(launch)).copied();
             let efficiencies = [totals.branch_efficiency(), totals.control_flow_efficiency()];
-            let efficiencies = efficiencies.map(|own| own.map(|value| value as f32));
+            let efficiencies = efficiencies.map(|efficiency| efficiency.map(|value| value as f32));
             let (kernel, grid, block) = (places[&launch.kernel], launch.grid, launch.block);
             (index, kernel, view, grid, block, totals.executed, totals.diverged, efficiencies)
         });
@@ -146,7 +155,10 @@ impl Report<'_> {
             lead,
             key: self.key(&Vec::from_iter(&summaries), true),
             launches: launches.collect(),
-            notices: notices.chain(&profile.notices).map(|own| own.message.as_str()).collect(),
+            notices: notices
+                .chain(&profile.notices)
+                .map(|notice| notice.message.as_str())
+                .collect(),
             kernels,
         }
     }
@@ -194,30 +206,43 @@ impl Report<'_> {
             cost,
             folded,
             instructions: instructions
-                .map(|own| (own.offset, &*own.text, self.places(own)))
+                .map(|instruction| {
+                    (instruction.offset, &*instruction.text, self.places(instruction))
+                })
                 .collect(),
             views,
+            machine_code: self.profile.compilation_of(summary.kernel).map(|compiled| MachineCode {
+                title: format!("Machine code for {}, from {}", compiled.gpu, compiled.driver),
+                resources: wording::shader::resources(compiled),
+                listing: &compiled.listing,
+            }),
         }
     }
 
-    fn places(&self, instruction: &Instruction) -> Vec<Place> {
+    fn places(&self, instruction: &Instruction) -> Vec<FileLine> {
         let chain = instruction.source.iter().copied();
-        let own: Vec<_> = chain.filter(|&own| !self.profile.file_of(own).library).collect();
-        let shown =
-            if own.is_empty() { Vec::from_iter(self.position_of(instruction)) } else { own };
+        let written: Vec<_> = chain.filter(|&at| !self.profile.file_of(at).library).collect();
+        let shown = if written.is_empty() {
+            Vec::from_iter(self.position_of(instruction))
+        } else {
+            written
+        };
         shown.into_iter().map(place).collect()
     }
 
     fn view(&self, summary: &Summary) -> View {
         let (totals, waste) = (summary.totals, summary.waste);
         let code = self.kernel(summary).instructions.iter().zip(&summary.instructions).enumerate();
-        let counts = code.filter(|(_, (_, own))| own.executed > 0).map(|(index, (code, own))| {
-            let outcomes = code.flow.map(|_| [own.taken, own.not_taken, own.diverged]);
-            let time = summary.time_shares.get(index).map(|&share| share as f32);
-            (index, own.executed, idle_slots(code.flow, own, totals.wave), outcomes, time)
-        });
+        let counts =
+            code.filter(|(_, (_, counts))| counts.executed > 0).map(|(index, (code, counts))| {
+                let outcomes = code.flow.map(|_| [counts.taken, counts.not_taken, counts.diverged]);
+                let time = summary.time_shares.get(index).map(|&share| share as f32);
+                (index, counts.executed, idle_slots(code.flow, counts, totals.wave), outcomes, time)
+            });
         let (label, samples) = match summary.launches[..] {
-            [only] if self.is_shader() => (format!("{} lanes", totals.wave), self.samples(only)),
+            [only] if self.is_shader() && self.profile.launches.len() == 1 => {
+                (format!("{} lanes", totals.wave), self.samples(only))
+            }
             [only] => (format!("Launch {only}"), self.samples(only)),
             ref all => (format!("All {}", text::counted(all.len(), "launch")), None),
         };
@@ -226,8 +251,7 @@ impl Report<'_> {
             label,
             shape: self.shape(summary),
             wave: totals.wave,
-            warps: (!self.profile.launches[summary.launches[0]].is_partial())
-                .then_some(summary.warps),
+            warps: (!self.is_partial(summary)).then_some(summary.warps),
             executed: totals.executed,
             idle: totals.idle,
             branch_efficiency: totals.branch_efficiency(),
@@ -243,7 +267,11 @@ impl Report<'_> {
                 ("never filled", waste.partial_warps),
             ],
             estimated: waste.estimated,
-            remarks: self.remarks(summary),
+            remarks: self
+                .estimate_remark(summary)
+                .into_iter()
+                .chain(self.remarks(summary))
+                .collect(),
             counts: counts.collect(),
             lines: summary.lines.iter().map(|line| self.line_row(summary, line)).collect(),
             costs: self.costs(summary),
@@ -253,7 +281,8 @@ impl Report<'_> {
 
     fn line_row(&self, summary: &Summary, line: &Line) -> LineRow {
         let conditionals = line.conditionals.iter().map(|&index| &summary.conditionals[index]);
-        let instructions = conditionals.flat_map(|own| own.uses.iter().chain(&own.definition));
+        let instructions = conditionals
+            .flat_map(|conditional| conditional.uses.iter().chain(&conditional.definition));
         let trips = line.prospect.iter().flat_map(|prospect| &prospect.trips);
         LineRow {
             label: self.place_of(summary, line),

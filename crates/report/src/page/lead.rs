@@ -25,6 +25,7 @@ struct Times {
     total: String,
     measure: &'static str,
     rows: Vec<TimeRow>,
+    unprofiled: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -52,9 +53,16 @@ impl Report<'_> {
         let times = (!self.is_shader() && !summaries.is_empty()).then(|| {
             let ((title, total), measure) =
                 (wording::headline(summaries), wording::measure(summaries));
-            Times { title, total, measure, rows: self.time_rows(summaries, false) }
+            Times {
+                title,
+                total,
+                measure,
+                rows: self.time_rows(summaries, false),
+                unprofiled: self.unprofiled(true),
+            }
         });
-        let (title, remark) = ("No kernel launch was profiled.".to_owned(), String::new());
+        let title = "No kernel launch was profiled.".to_owned();
+        let remark = self.unprofiled(true).filter(|_| summaries.is_empty()).unwrap_or_default();
         let mut lead = Lead { times, title, remark, findings: Vec::new(), lesser: Vec::new() };
         if summaries.iter().any(Summary::has_what_ifs) {
             let [leading, rest] = self.worth_doing(summaries);

@@ -29,9 +29,9 @@ const SCRIPTS: [&str; 10] = [
 const LONGEST_SOURCE: usize = 160;
 
 /// File and line.
-type Place = (usize, u32);
+type FileLine = (usize, u32);
 
-fn place(position: Position) -> Place {
+fn place(position: Position) -> FileLine {
     (position.file, position.line)
 }
 

@@ -40,7 +40,7 @@ struct Map {
 
 /// Many more launches are sampled for their paths alone.
 pub fn pictured(launch: &Launch) -> Option<&profile::Samples> {
-    launch.samples.as_deref().filter(|own| !own.traces.is_empty() || own.map.is_some())
+    launch.samples.as_deref().filter(|samples| !samples.traces.is_empty() || samples.map.is_some())
 }
 
 impl Report<'_> {
@@ -64,14 +64,20 @@ impl Report<'_> {
                 strokes: strokes.iter().map(row).collect(),
             }
         });
+        // A mesh's waves lie on no grid, so its picture is shown without a map.
+        let draw = launch.shading.as_ref().and_then(|shading| shading.draw);
+        let whole = draw.map(|draw| Pixels { size: draw.size, tile: draw.size, upward: false });
         Some(Samples {
             launch: index,
             grid: launch.grid,
             warps_per_block: launch.warps_per_block(),
-            pixels: launch.pixels,
+            pixels: launch.pixels.or(whole),
             picture,
             traces: traces.collect(),
-            map: samples.and_then(|own| own.map.as_ref()).map(|map| Map::of(map, launch.wave)),
+            map: samples
+                .filter(|_| draw.is_none())
+                .and_then(|samples| samples.map.as_ref())
+                .map(|map| Map::of(map, launch.wave)),
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use analysis::Summary;
 use analysis::budget::{Breach, Gap, Violation};
 use profile::Kernel;
 
@@ -12,7 +13,8 @@ use crate::{Report, names};
 
 /// The result of `check`.
 pub struct Checked<'a> {
-    pub kernels: usize,
+    /// The kernels that were checked.
+    pub summaries: &'a [Summary],
     pub violations: Vec<Violation<'a>>,
     pub gaps: Vec<Gap<'a>>,
     /// A kernel that is gone counts as a violation.
@@ -21,7 +23,11 @@ pub struct Checked<'a> {
 
 impl Checked<'_> {
     pub fn failures(&self) -> usize {
-        self.violations.len() + self.gaps.iter().filter(|gap| self.fails(gap)).count()
+        self.certain().count() + self.gaps.iter().filter(|gap| self.fails(gap)).count()
+    }
+
+    fn certain(&self) -> impl Iterator<Item = &Violation<'_>> {
+        self.violations.iter().filter(|violation| !violation.is_within_margin)
     }
 
     fn fails(&self, gap: &Gap) -> bool {
@@ -43,9 +49,20 @@ impl Report<'_> {
                 && one.line == next.line
                 && one.growth() == next.growth()
         };
+        if let Some(ending) = self.cut_short() {
+            screen.paragraph(0, NOTABLE, &format!("NOTE {ending}"))?;
+        }
+        for summary in checked.summaries {
+            if let Some(remark) = self.estimate_remark(summary) {
+                let name = &self.short_names[summary.kernel];
+                screen.paragraph(0, NOTABLE, &format!("NOTE {name}: {remark}"))?;
+            }
+        }
         for group in checked.violations.chunk_by(same_cause) {
             for violation in group {
-                screen.paragraph(0, BAD, &format!("FAIL {}", self.describe(violation)))?;
+                let (style, label) =
+                    if violation.is_within_margin { (NOTABLE, "NOTE") } else { (BAD, "FAIL") };
+                screen.paragraph(0, style, &format!("{label} {}", self.describe(violation)))?;
             }
             if let Violation { summary, line: Some(line), .. } = group[0] {
                 let place = format!("at {}", self.place_of(summary, line));
@@ -72,7 +89,7 @@ impl Report<'_> {
             let (style, label) = if checked.fails(gap) { (BAD, "FAIL") } else { (NOTABLE, "NOTE") };
             screen.paragraph(0, style, &format!("{label} {words}"))?;
         }
-        let kernels = counted(checked.kernels, "kernel");
+        let kernels = counted(checked.summaries.len(), "kernel");
         let mut tally = match checked.failures() {
             0 => format!("passed: {kernels} checked"),
             count => format!("failed: {} in {kernels} checked", counted(count, "violation")),
@@ -101,7 +118,8 @@ impl Report<'_> {
             let place = place.as_ref().map(|(path, line)| (path.as_str(), *line));
             let advice = violation.line.map(|line| self.advice(violation.summary, line));
             let message = format!("{}. {}", self.describe(violation), advice.unwrap_or_default());
-            screen.annotation("error", place, message.trim_end())?;
+            let level = if violation.is_within_margin { "warning" } else { "error" };
+            screen.annotation(level, place, message.trim_end())?;
         }
         for (gap, words) in self.describe_gaps(checked).filter(|it| matches!(it.0, Gap::Gone(_))) {
             let level = if checked.fails(gap) { "error" } else { "warning" };
@@ -154,7 +172,8 @@ impl Report<'_> {
                 format!("estimated {} slower than the baseline, above {limit}%", percent(slower))
             }
         };
-        format!("{}: {breach}", self.short_names[violation.summary.kernel])
+        let doubt = if violation.is_within_margin { ", but within the margin" } else { "" };
+        format!("{}: {breach}{doubt}", self.short_names[violation.summary.kernel])
     }
 }
 

@@ -70,6 +70,12 @@ impl Report<'_> {
         if screen.terminal.everything && name.contains(['…', '#']) {
             screen.paragraph(2, DIM, &kernel.name)?;
         }
+        if let Some(callers) = self.launched_from(summary, screen.terminal.everything) {
+            screen.paragraph(2, DIM, &callers)?;
+        }
+        if let Some(remark) = self.estimate_remark(summary) {
+            screen.paragraph(2, NOTABLE, &remark)?;
+        }
         self.write_bars(screen, summary)?;
         screen.paragraph(2, PLAIN, &idleness(summary))?;
         if screen.terminal.everything || summary.time.is_none() {
@@ -90,7 +96,7 @@ impl Report<'_> {
         for (label, count) in bars {
             let (total, each, warp) = (grouped(count), per_warp(count), self.warp());
             let mut figures = format!("{label:9}  {total:>digits$}");
-            if !self.profile.launches[summary.launches[0]].is_partial() {
+            if !self.is_partial(summary) {
                 figures += &format!("  {each:>places$} per {warp}");
             }
             let length = (BAR_WIDTH * count as f64 / summary.totals.flow.max(1) as f64).ceil();

@@ -16,7 +16,7 @@ impl Report<'_> {
         screen.clipped(0, &[(BOLD, title), (PLAIN, &total)])?;
         let rows = self.time_rows(summaries, screen.terminal.everything).into_iter().map(|row| {
             let (share, launches) = (percent(100.0 * row.share), grouped(row.launches));
-            [row.amount, share, launches, row.idle, row.limit.to_owned(), row.name]
+            [row.amount, share, launches, row.idle, row.limit.to_owned(), row.caller, row.name]
         });
         let (left, right) = (Align::Left, Align::Right);
         let head = [
@@ -25,9 +25,16 @@ impl Report<'_> {
             ("launches", right),
             ("idle", right),
             ("limited by", left),
+            ("from", left),
             ("kernel", left),
         ];
-        screen.table(2, head, rows)
+        screen.table(2, head, rows)?;
+        self.write_unprofiled(screen, 2)
+    }
+
+    pub(super) fn write_unprofiled(&self, screen: &mut Screen, indent: usize) -> io::Result<()> {
+        let unprofiled = self.unprofiled(screen.terminal.everything);
+        unprofiled.map_or(Ok(()), |sentence| screen.paragraph(indent, PLAIN, &sentence))
     }
 
     pub(super) fn write_suggestions(

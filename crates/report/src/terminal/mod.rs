@@ -30,12 +30,12 @@ const MAJOR: f64 = 0.1;
 type Said = Vec<(usize, usize)>;
 
 impl Report<'_> {
-    /// Writes nothing for a whole run without launches.
+    /// Writes nothing for a whole run in which nothing ran.
     pub fn write_summary(&self, screen: &mut Screen) -> io::Result<()> {
         self.write_ending(screen, "lanescope")?;
         let summaries = self.summaries();
         if summaries.is_empty() {
-            return Ok(());
+            return self.write_unprofiled(screen, 0);
         }
         let subject = if self.is_shader() {
             self.profile.command.first().cloned().unwrap_or("a shader".into())
@@ -53,8 +53,11 @@ impl Report<'_> {
             self.write_findings(screen, &summaries)?
         };
         let everything = screen.terminal.everything;
-        let shown =
-            if everything { summaries.iter().collect() } else { self.main_kernels(&summaries) };
+        let shown = if everything || self.is_shader() {
+            summaries.iter().collect()
+        } else {
+            self.main_kernels(&summaries)
+        };
         let room = match shown.len() {
             _ if everything => Room::UNLIMITED,
             _ if self.is_shader() => Room::OF_SHADER,

@@ -98,7 +98,7 @@ impl<'a> Screen<'a> {
     }
 
     fn wrapped(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
-        let columns = self.terminal.columns.map(|own| own.clamp(NARROWEST, WIDEST_PROSE));
+        let columns = self.terminal.columns.map(|width| width.clamp(NARROWEST, WIDEST_PROSE));
         let indent = lead.len();
         let options = textwrap::Options::new(columns.unwrap_or(usize::MAX) - indent)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
@@ -112,7 +112,7 @@ impl<'a> Screen<'a> {
 
     /// One line, with two spaces between its parts, cut where the screen ends.
     pub fn clipped(&mut self, indent: usize, parts: &[(Style, &str)]) -> io::Result<()> {
-        let mut room = self.terminal.columns.map_or(WIDEST_LOG_LINE, |own| own.max(NARROWEST));
+        let mut room = self.terminal.columns.map_or(WIDEST_LOG_LINE, |width| width.max(NARROWEST));
         let (mut gap, mut shown) = (indent, Vec::new());
         for (style, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
             if room <= gap {

@@ -1,8 +1,9 @@
 //! What is said of a kernel as a whole.
 
 use analysis::{HotLine, Limit, Note, Spent, Summary, Transactions};
+use profile::{Compilation, TimingKind};
 
-use super::{roughly, times};
+use super::{roughly, shader, times};
 use crate::Report;
 use crate::overview::TRIVIAL;
 
@@ -32,7 +33,7 @@ pub fn limit(limit: Limit) -> &'static str {
     }
 }
 
-pub(super) fn note(note: Note) -> String {
+pub(super) fn note(note: Note, compilation: Option<&Compilation>) -> String {
     match note {
         Note::PartialWarps { share } => format!(
             "{} of the lane slots are idle because blocks end in a partial warp; make the block \
@@ -43,18 +44,60 @@ pub(super) fn note(note: Note) -> String {
             "A workgroup of {invocations} invocations ends in a partial wave; make its size a \
              multiple of {wave}."
         ),
+        Note::Quads { helpers, filled } => format!(
+            "{} of the lanes that ran were helpers: they fill a quad past a triangle's edge or where \
+             it is hidden, draw nothing, and do not count as idle. Quads filled {} of the waves' \
+             lanes. Larger triangles improve both.",
+            roughly(helpers),
+            roughly(filled)
+        ),
         Note::AsWritten => "These figures describe the shader as written, not a vendor's machine \
-            code: a driver's compiler may flatten a branch into a select, or unroll a loop. Times \
-            are estimates."
+            code. Times are estimates for an NVIDIA GPU, whose driver is taken to flatten only \
+            short and marked branches; --arch asks AMD's driver what it does."
             .into(),
+        Note::Compiled => compilation.map(shader::compiled).unwrap_or_default(),
     }
 }
 
 impl Report<'_> {
     pub(crate) fn remarks(&self, summary: &Summary) -> Vec<String> {
-        let timing = "Warps waited on one another, so these counts depend on timing.";
-        let timing = summary.timing_dependent.then(|| timing.to_owned());
-        summary.notes.iter().copied().map(note).chain(timing).collect()
+        [super::coverage::remarks(self.profile, summary), self.notes(summary)].concat()
+    }
+
+    fn notes(&self, summary: &Summary) -> Vec<String> {
+        let timing = summary.timing_dependent.then(|| self.timing_remark(summary));
+        let compilation = self.profile.compilation_of(summary.kernel);
+        summary.notes.iter().map(|&each| note(each, compilation)).chain(timing).collect()
+    }
+
+    fn timing_remark(&self, summary: &Summary) -> String {
+        let launches = || summary.launches.iter().map(|&index| &self.profile.launches[index]);
+        let causes = launches().filter_map(|launch| launch.timing_cause);
+        let Some(cause) = causes.min_by_key(|cause| (cause.kind, cause.write.is_none())) else {
+            return "Warps waited on one another, so these counts depend on timing.".to_owned();
+        };
+        let line = |instruction: usize| {
+            let chain = &self.kernel(summary).instructions[instruction].source;
+            self.located(summary, self.profile.user_position(chain), instruction).0
+        };
+        let place = line(cause.instruction);
+        let reason = match cause.kind {
+            TimingKind::Wait => format!("threads wait for one another, or try again, at {place}"),
+            TimingKind::Clock => format!("the kernel reads the clock at {place}"),
+            TimingKind::Atomic => {
+                format!("what the atomic at {place} returns decides a branch or an address")
+            }
+            TimingKind::Race => format!(
+                "what is read at {place} decides a branch or an address, and another warp may write it{}",
+                cause.write.map(|write| format!(" at {}", line(write))).unwrap_or_default()
+            ),
+            TimingKind::Yield => format!("lanes yield to one another at {place}"),
+        };
+        let marked = launches().filter(|launch| launch.timing_dependent).count();
+        match summary.launches.len() {
+            all if all == marked => format!("These counts depend on timing: {reason}."),
+            all => format!("The counts of {marked} of {all} launches depend on timing: {reason}."),
+        }
     }
 }
 

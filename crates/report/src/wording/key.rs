@@ -47,7 +47,7 @@ impl Report<'_> {
         summaries: &[&Summary],
         in_detail: bool,
     ) -> Vec<(&'static str, String)> {
-        let lines = || summaries.iter().flat_map(|own| &own.lines);
+        let lines = || summaries.iter().flat_map(|summary| &summary.lines);
         let fates = BTreeSet::from_iter(lines().map(|line| line.fate)).into_iter();
         let mut terms = vec![OUTCOMES, IDLE];
         terms.extend(lines().any(|line| line.prospect.is_some()).then_some(AT_BEST));
@@ -60,9 +60,11 @@ impl Report<'_> {
             terms.extend((!self.is_shader()).then_some(HOTTEST));
             terms.extend(fates.filter_map(|fate| Some((fate.name(), meaning(fate)?))));
         }
-        if lines().any(|line| line.position.is_none()) {
-            terms
-                .push(("0x0040", "an offset, in code without line information (nvcc's -lineinfo)"));
+        let lacks_lines =
+            |summary: &&Summary| summary.lines.iter().any(|line| line.position.is_none());
+        let without_lines = Vec::from_iter(summaries.iter().copied().filter(lacks_lines));
+        if !without_lines.is_empty() {
+            terms.push(("0x0040", self.meaning_of_offset(&without_lines)));
         }
         if self.profile.origin != Origin::Simulated {
             terms

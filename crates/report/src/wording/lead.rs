@@ -22,6 +22,8 @@ pub struct TimeRow {
     pub launches: u64,
     pub idle: String,
     pub limit: &'static str,
+    /// A line of Python or an NVTX range.
+    pub caller: String,
     pub name: String,
 }
 
@@ -81,6 +83,7 @@ impl Report<'_> {
                 launches: group.iter().map(|summary| summary.launches.len() as u64).sum(),
                 idle: idle(group.iter()),
                 limit: kernel.and_then(|_| limit_of(&group[0])).unwrap_or_default(),
+                caller: kernel.map(|_| self.main_caller(&group[0])).unwrap_or_default(),
                 name: match kernel {
                     Some(_) => self.short_names[group[0].kernel].clone(),
                     None => counted(count, "more kernel"),

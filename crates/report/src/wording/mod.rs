@@ -1,13 +1,16 @@
 //! Puts advice into words, once, for the terminal and the page. Each function gives whole sentences.
 
+mod coverage;
+mod estimate;
 mod kernel;
 mod key;
 mod lead;
 mod line;
 mod rewrite;
-mod shader;
+pub mod shader;
 mod suggestion;
 
+pub use estimate::margin;
 pub use kernel::{limit, memory_remarks};
 pub use lead::{TimeRow, headline, limit_of, measure, time_taken};
 pub use rewrite::{noun, times};

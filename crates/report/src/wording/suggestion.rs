@@ -55,7 +55,7 @@ impl<'a> Report<'a> {
             }
             Change::WholeWarps => {
                 let share = 1.0 - suggestion.gain.as_launched.recip();
-                let note = kernel::note(Note::PartialWarps { share });
+                let note = kernel::note(Note::PartialWarps { share }, None);
                 format!("{}: {}.", note.trim_end_matches('.'), at_most())
             }
         };

@@ -38,6 +38,19 @@ pub fn run_in_forked_children(handler: extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
+/// Keeps the program's handlers off this thread, and signals for the threads that wait for them.
+pub fn block_signals() {
+    let mut signals = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` fills in the set before the others use it.
+    unsafe {
+        libc::sigfillset(signals.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGPIPE] {
+            libc::sigdelset(signals.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), ptr::null_mut());
+    }
+}
+
 pub fn physical_memory_bytes() -> u64 {
     // SAFETY: `sysconf` has no preconditions.
     unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
@@ -69,6 +82,6 @@ pub fn calling_file() -> Option<PathBuf> {
     // SAFETY: there is room for as many frames as it is told.
     let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
     let mut files = frames[..depth as usize].iter().filter_map(|&frame| file_at(frame as u64));
-    let own = files.next()?;
-    files.find(|file| *file != own)
+    let library = files.next()?;
+    files.find(|file| *file != library)
 }

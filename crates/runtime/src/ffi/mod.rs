@@ -1,10 +1,11 @@
-//! The border with C: exported symbols, pointer arguments, and calls into the C library.
+//! The border with C: pointer arguments, images of code, and calls into the C library.
 
-#[macro_use]
-pub mod entry;
 pub mod host;
+pub mod image;
 mod nvrtc;
+pub mod pages;
 mod pointers;
+pub mod python;
 mod sanitizers;
 
 pub use pointers::{Bytes, In, List, Out, Text};

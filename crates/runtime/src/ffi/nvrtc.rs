@@ -8,7 +8,7 @@ use std::{fs, ptr};
 
 use toolchain::Cache;
 
-use super::{List, Text};
+use super::pointers::{List, Text};
 
 const INTERNAL_ERROR: u32 = 11;
 const LINE_OPTIONS: [&str; 4] = ["-lineinfo", "--generate-line-info", "-G", "--device-debug"];

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::slice;
 
-use crate::error::{Error, Result, Status, require};
+use cuda_model::error::{Error, Result, Status, require};
 
 /// Points to one value to read.
 #[derive(Clone, Copy)]

@@ -4,23 +4,19 @@
 
 use std::iter::repeat;
 
-use super::{Graphs, Node};
-use crate::error::{Error, Result, Status, require, require_or};
-use crate::ffi::entry::Call;
-use crate::ffi::{List, Out};
-use crate::state::{Handle, context};
+use cuda_model::Handle;
+use cuda_model::error::{Error, Result, Status, require_or};
+use cuda_model::graphs::Edge;
 
-struct Edge {
-    from: Handle,
-    to: Handle,
-    data: u64,
-}
+use crate::entry::Call;
+use crate::ffi::{List, Out};
 
 /// The edges that a call names, given the last two arguments of either form.
 ///
 /// # Safety
 /// The arguments are those of the current call.
 unsafe fn given(
+    call: Call,
     from: List<Handle>,
     to: List<Handle>,
     first: List<u64>,
@@ -28,7 +24,7 @@ unsafe fn given(
 ) -> Result<Vec<Edge>> {
     // SAFETY: the same contract.
     unsafe {
-        let (data, count) = match Call::current().is_newer_form() {
+        let (data, count) = match call.is_newer_form() {
             true => (first, second),
             false => (List::NULL, first.address() as usize),
         };
@@ -43,6 +39,7 @@ unsafe fn given(
 /// # Safety
 /// The lists and the last two arguments are those of the current call.
 unsafe fn answer(
+    call: Call,
     list: List<Handle>,
     edges: &[Edge],
     end: fn(&Edge) -> Handle,
@@ -51,7 +48,7 @@ unsafe fn answer(
 ) -> Status {
     // SAFETY: the same contract.
     unsafe {
-        let (data, count) = match Call::current().is_newer_form() {
+        let (data, count) = match call.is_newer_form() {
             true => (first, second),
             false => (List::NULL, first.element(0).cast()),
         };
@@ -64,17 +61,6 @@ unsafe fn answer(
     }
 }
 
-fn edges_into(to: Handle, node: &Node) -> impl Iterator<Item = Edge> {
-    let data = |from| node.edge_data.get(from).copied().unwrap_or(0);
-    node.dependencies.iter().map(move |from| Edge { from: *from, to, data: data(from) })
-}
-
-impl Graphs {
-    fn edges(&self, graph: Handle) -> Result<Vec<Edge>> {
-        Ok(self.nodes_of(graph)?.flat_map(|(handle, node)| edges_into(handle, node)).collect())
-    }
-}
-
 export!(
     #[names(
         cudaGraphAddDependencies,
@@ -83,22 +69,16 @@ export!(
         cuGraphAddDependencies_v2
     )]
     unsafe fn add(
+        call: Call,
         graph: Handle,
         from: List<Handle>,
         to: List<Handle>,
         fourth: List<u64>,
         fifth: usize,
     ) -> Status {
-        let graphs = &mut context()?.objects.graphs;
         // SAFETY: these are the call's own arguments.
-        for Edge { from, to, data } in unsafe { given(from, to, fourth, fifth) }? {
-            require(from != to && graphs.node(from)?.graph == graph)?;
-            let node = graphs.node(to)?;
-            require(node.graph == graph && !node.dependencies.contains(&from))?;
-            node.dependencies.push(from);
-            node.edge_data.extend((data != 0).then_some((from, data)));
-        }
-        Ok(())
+        let edges = unsafe { given(call, from, to, fourth, fifth) }?;
+        call.session()?.graphs.add_edges(graph, edges)
     }
 
     #[names(
@@ -108,37 +88,32 @@ export!(
         cuGraphRemoveDependencies_v2
     )]
     unsafe fn remove(
+        call: Call,
         graph: Handle,
         from: List<Handle>,
         to: List<Handle>,
         fourth: List<u64>,
         fifth: usize,
     ) -> Status {
-        let graphs = &mut context()?.objects.graphs;
-        require_or(!graphs.has_memory_nodes(graph), Error::NOT_SUPPORTED)?;
         // SAFETY: these are the call's own arguments.
-        for Edge { from, to, .. } in unsafe { given(from, to, fourth, fifth) }? {
-            let node = graphs.node(to)?;
-            require(node.graph == graph && node.dependencies.contains(&from))?;
-            node.dependencies.retain(|&dependency| dependency != from);
-            node.edge_data.remove(&from);
-        }
-        Ok(())
+        let edges = unsafe { given(call, from, to, fourth, fifth) }?;
+        call.session()?.graphs.remove_edges(graph, edges)
     }
 
     #[names(cudaGraphGetEdges, cudaGraphGetEdges_v2, cuGraphGetEdges, cuGraphGetEdges_v2)]
     unsafe fn get_all(
+        call: Call,
         graph: Handle,
         from: List<Handle>,
         to: List<Handle>,
         fourth: List<u64>,
         fifth: Out<usize>,
     ) -> Status {
-        let edges = context()?.objects.graphs.edges(graph)?;
+        let edges = call.session()?.graphs.edges(graph)?;
         // SAFETY: these are the call's own arguments.
-        unsafe { answer(from, &edges, |edge| edge.from, fourth, fifth) }?;
+        unsafe { answer(call, from, &edges, |edge| edge.from, fourth, fifth) }?;
         // SAFETY: these are the call's own arguments.
-        unsafe { answer(to, &edges, |edge| edge.to, fourth, fifth) }
+        unsafe { answer(call, to, &edges, |edge| edge.to, fourth, fifth) }
     }
 
     #[names(
@@ -148,14 +123,15 @@ export!(
         cuGraphNodeGetDependencies_v2
     )]
     unsafe fn get_before(
+        call: Call,
         node: Handle,
         nodes: List<Handle>,
         third: List<u64>,
         fourth: Out<usize>,
     ) -> Status {
-        let edges: Vec<_> = edges_into(node, context()?.objects.graphs.node(node)?).collect();
+        let edges = call.session()?.graphs.edges_into(node)?;
         // SAFETY: these are the call's own arguments.
-        unsafe { answer(nodes, &edges, |edge| edge.from, third, fourth) }
+        unsafe { answer(call, nodes, &edges, |edge| edge.from, third, fourth) }
     }
 
     #[names(
@@ -165,16 +141,14 @@ export!(
         cuGraphNodeGetDependentNodes_v2
     )]
     unsafe fn get_after(
+        call: Call,
         node: Handle,
         nodes: List<Handle>,
         third: List<u64>,
         fourth: Out<usize>,
     ) -> Status {
-        let graphs = &mut context()?.objects.graphs;
-        let graph = graphs.node(node)?.graph;
-        let mut edges = graphs.edges(graph)?;
-        edges.retain(|edge| edge.from == node);
+        let edges = call.session()?.graphs.edges_out_of(node)?;
         // SAFETY: these are the call's own arguments.
-        unsafe { answer(nodes, &edges, |edge| edge.to, third, fourth) }
+        unsafe { answer(call, nodes, &edges, |edge| edge.to, third, fourth) }
     }
 );

@@ -1,13 +1,16 @@
 //! The structures that describe a graph's nodes, and the work that each stands for.
 
-use crate::contexts::current_or_primary;
-use crate::error::{Error, Result, require};
-use crate::ffi::entry::Call;
+use cuda_model::contexts::current_or_primary;
+use cuda_model::error::{Error, Result, require};
+use cuda_model::memory::pools::PoolProperties;
+use cuda_model::memory::{Fill, Region, Transfer};
+use cuda_model::work::{HostCall, KernelCall, Work};
+use cuda_model::{Api, Handle, Session};
+
 use crate::ffi::{In, List, Out};
-use crate::launch::{Arguments, KernelCall, Size, shape};
-use crate::memory::{Copy3d, DriverCopy3d, Fill, Place, PoolProperties, Transfer};
-use crate::state::{Context, Handle};
-use crate::work::{HostCall, Work};
+use crate::launch::{Arguments, Size, shape};
+use crate::memory::copy::Copy3d;
+use crate::memory::driver_copy::DriverCopy3d;
 
 /// `cudaKernelNodeParams`, and the start of `CUDA_KERNEL_NODE_PARAMS`.
 #[derive(Clone, Copy)]
@@ -51,6 +54,16 @@ struct ChildParameters {
     is_moved: u32,
 }
 
+/// `cudaConditionalNodeParams`. The call fills in the graphs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ConditionalParameters {
+    condition: Handle,
+    kind: u32,
+    size: u32,
+    graphs: *const Handle,
+}
+
 impl KernelParameters<[u64; 2]> {
     pub fn of(call: &KernelCall, arguments: &[u64]) -> Self {
         KernelParameters {
@@ -77,11 +90,11 @@ impl AllocationParameters {
 
 impl FillParameters {
     pub fn of(fill: &Fill) -> FillParameters {
-        let Fill { place, extent: [bytes, height, _], value, element_bytes } = *fill;
+        let Fill { region, extent: [bytes, height, _], value, element_bytes } = *fill;
         let width = bytes / u64::from(element_bytes);
         FillParameters {
-            address: place.address,
-            pitch: place.pitch,
+            address: region.address,
+            pitch: region.pitch,
             value,
             element_bytes,
             width,
@@ -93,13 +106,13 @@ impl FillParameters {
 /// # Safety
 /// They are what the current call takes.
 pub unsafe fn kernel(
-    context: &mut Context,
+    session: &mut Session,
     parameters: In<KernelParameters<Arguments>>,
 ) -> Result<Work> {
     let KernelParameters { mut function, grid, block, shared_bytes, arguments } =
         parameters.get()?;
     let mut owner = Handle::NULL;
-    if function == Handle::NULL && !Call::current().is_runtime() {
+    if function == Handle::NULL && session.call.api == Api::Driver {
         // The driver's structure goes on with a kernel and its context, for when there is no function.
         [function, owner] =
             // SAFETY: the call is the driver's.
@@ -108,35 +121,32 @@ pub unsafe fn kernel(
     let owner = owner.non_null().unwrap_or_else(current_or_primary);
     let shape = shape(grid, block, shared_bytes.into());
     // SAFETY: the structure gives the function its arguments.
-    unsafe { context.prepare_call(function, owner, shape, arguments) }.map(Work::Kernel)
+    session
+        .kernel_call(function, owner, shape, |kernel| unsafe { arguments.pack(kernel) })
+        .map(Work::Kernel)
 }
 
-/// # Safety
-/// As for [`Transfer::trust`].
-pub unsafe fn checked_copy(context: &Context, transfer: Transfer) -> Result<Work> {
-    transfer.check(context)?;
-    // SAFETY: the same contract.
-    Ok(Work::Copy(unsafe { transfer.trust() }))
+pub fn checked_copy(session: &Session, transfer: Transfer) -> Result<Work> {
+    session.checked_transfer(transfer).map(|_| Work::Copy(transfer))
 }
 
 /// # Safety
 /// They are what the current call takes.
-pub unsafe fn copy(context: &mut Context, parameters: In<Copy3d>) -> Result<Work> {
-    let transfer = if Call::current().is_runtime() {
-        parameters.get()?.transfer(context)
+pub unsafe fn copy(session: &mut Session, parameters: In<Copy3d>) -> Result<Work> {
+    let transfer = if session.call.api == Api::Runtime {
+        parameters.get()?.transfer(session)
     } else {
         // SAFETY: the call is the driver's.
-        unsafe { parameters.after::<DriverCopy3d>(0) }.get()?.transfer(context)
+        unsafe { parameters.after::<DriverCopy3d>(0) }.get()?.transfer(session)
     };
-    // SAFETY: these are the call's own arguments.
-    unsafe { checked_copy(context, transfer?) }
+    checked_copy(session, transfer?)
 }
 
-pub fn fill(context: &mut Context, parameters: In<FillParameters>) -> Result<Work> {
+pub fn fill(session: &mut Session, parameters: In<FillParameters>) -> Result<Work> {
     let FillParameters { address, pitch, value, element_bytes, width, height } =
         parameters.get()?;
-    let fill = Fill::rows(Place::rows(address, pitch, true), value, element_bytes, width, height)?;
-    fill.check(context)?;
+    let fill = Fill::rows(Region::rows(address, pitch, true), value, element_bytes, width, height)?;
+    session.check_fill(&fill)?;
     Ok(Work::Fill(fill))
 }
 
@@ -146,46 +156,49 @@ pub fn host(parameters: In<HostCall>) -> Result<Work> {
     Ok(Work::Host(call))
 }
 
-pub fn child(context: &mut Context, graph: Handle) -> Result<Work> {
-    context.objects.graphs.clone_graph(graph).map(Work::Graph)
-}
-
-pub fn allocation(context: &mut Context, parameters: Out<AllocationParameters>) -> Result<Work> {
+pub fn allocation(session: &mut Session, parameters: Out<AllocationParameters>) -> Result<Work> {
     let given = parameters.get()?;
-    let (work, address) = context.plan_allocation(given.bytes)?;
+    let (work, address) = session.plan_allocation(given.bytes)?;
     parameters.set(AllocationParameters { address, ..given })?;
     Ok(work)
+}
+
+fn conditional(session: &mut Session, parameters: Out<ConditionalParameters>) -> Result<Work> {
+    let given = parameters.get()?;
+    let conditional = session.graphs.conditional(given.condition, given.kind, given.size)?;
+    parameters.set(ConditionalParameters { graphs: conditional.graphs.as_ptr(), ..given })?;
+    Ok(Work::Conditional(conditional))
 }
 
 /// From `cudaGraphNodeParams`: a node's type, and 16 bytes on, the structure for that type.
 ///
 /// # Safety
 /// Unless it is null, `tagged` points to a whole one.
-pub unsafe fn any(context: &mut Context, tagged: List<[u32; 4]>) -> Result<Work> {
+pub unsafe fn any(session: &mut Session, tagged: List<[u32; 4]>) -> Result<Work> {
     // SAFETY: the type says which structure follows.
     unsafe {
         let [node_type, ..] = tagged.at(0)?;
         let body = tagged.element(1);
         let handle = || body.cast::<Handle>().get();
         match node_type {
-            0 => kernel(context, body.as_input().after(0)),
-            1 => copy(context, body.as_input().after(16)),
-            2 => fill(context, body.as_input().after(0)),
+            0 => kernel(session, body.as_input().after(0)),
+            1 => copy(session, body.as_input().after(16)),
+            2 => fill(session, body.as_input().after(0)),
             3 => host(body.as_input().after(0)),
-            4 => match body.cast::<ChildParameters>().get()? {
-                ChildParameters { graph, is_moved: 0 } => child(context, graph),
-                ChildParameters { graph, .. } => {
-                    require(!context.objects.graphs.graph(graph)?.is_inner)
-                        .map(|()| Work::Graph(graph))
-                }
-            },
+            4 => {
+                let ChildParameters { graph, is_moved } = body.cast().get()?;
+                session.graphs.child(graph, is_moved != 0)
+            }
             5 => Ok(Work::Empty),
             6 => handle().map(Work::WaitEvent),
             7 => handle().map(Work::RecordEvent),
-            10 => allocation(context, body.cast()),
+            10 => allocation(session, body.cast()),
             11 => Ok(Work::Free(handle()?.0)),
-            8 | 9 | 12 => Err(context.refuse("graph nodes for semaphores")),
-            13 => super::conditional::new(context, body.cast()),
+            8 | 9 => Err(session.refuse("graph nodes for semaphores")),
+            12 => {
+                Err(session.refuse("adding nodes that wait for or write values, except by capture"))
+            }
+            13 => conditional(session, body.cast()),
             _ => Err(Error::INVALID_VALUE),
         }
     }

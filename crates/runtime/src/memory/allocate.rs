@@ -1,102 +1,99 @@
 //! Allocating and freeing device, managed and host memory.
 
-use super::copy::{Extent, Pitched};
-use super::{Allocation, Kind, Owner, PITCH_ALIGNMENT};
-use crate::error::{Error, Status, require, require_or};
+use cuda_model::error::{Error, Status, require};
+use cuda_model::memory::MemoryKind;
+use cuda_model::memory::arrays::Extent;
+
+use super::copy::Pitched;
+use crate::entry::Call;
 use crate::ffi::Out;
-use crate::ffi::entry::Call;
-use crate::properties::memory_bytes;
-use crate::state::{context, faulty_context, uncaptured_context};
+use crate::process::memory_bytes;
+
+/// The pitch of rows that the API lays out is a multiple of this.
+const PITCH_ALIGNMENT: u64 = 512;
 
 /// The runtime answers a request for nothing with a null pointer; the driver refuses it.
-fn allocate(pointer: Out<u64>, bytes: u64, kind: Kind) -> Status {
+fn allocate(call: Call, pointer: Out<u64>, bytes: u64, kind: MemoryKind) -> Status {
     pointer.set(0)?;
-    require(bytes > 0 || Call::current().is_runtime())?;
-    let mut context = if bytes == 0 { context() } else { uncaptured_context() }?;
-    pointer.set(context.allocate(bytes, kind)?)
-}
-
-/// Freeing waits for the device.
-fn release(address: u64, takes: fn(Kind) -> bool) -> Status {
-    faulty_context()?.print_output();
-    uncaptured_context()?.free(address, takes)
+    require(bytes > 0 || call.is_runtime())?;
+    let mut session = if bytes == 0 { call.session() } else { call.uncaptured_session() }?;
+    pointer.set(session.allocate(bytes, kind)?)
 }
 
 export!(
     #[names(cudaMalloc, cuMemAlloc_v2)]
-    fn allocate_on_device(pointer: Out<u64>, bytes: u64) -> Status {
-        allocate(pointer, bytes, Kind::Device)
+    fn allocate_on_device(call: Call, pointer: Out<u64>, bytes: u64) -> Status {
+        allocate(call, pointer, bytes, MemoryKind::Device)
     }
 
     #[names(cudaMallocPitch, cuMemAllocPitch_v2)]
-    fn allocate_rows(pointer: Out<u64>, pitch: Out<u64>, width: u64, height: u64) -> Status {
+    fn allocate_rows(
+        call: Call,
+        pointer: Out<u64>,
+        pitch: Out<u64>,
+        width: u64,
+        height: u64,
+    ) -> Status {
         let padded = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(Error::OUT_OF_MEMORY)?;
         pitch.set(padded)?;
-        allocate(pointer, padded.saturating_mul(height), Kind::Device)
+        allocate(call, pointer, padded.saturating_mul(height), MemoryKind::Device)
     }
 
     #[names(cudaMalloc3D)]
-    fn allocate_slices(result: Out<Pitched>, extent: Extent) -> Status {
+    fn allocate_slices(call: Call, result: Out<Pitched>, extent: Extent) -> Status {
         let [width, height, depth] = extent.0;
         let pitch = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(Error::OUT_OF_MEMORY)?;
         let bytes = pitch.saturating_mul(height).saturating_mul(depth);
-        let address = uncaptured_context()?.allocate(bytes, Kind::Device)?;
+        let address = call.uncaptured_session()?.allocate(bytes, MemoryKind::Device)?;
         result.set(Pitched { address, pitch, width, height })
     }
 
     #[names(cudaMallocManaged, cuMemAllocManaged)]
-    fn allocate_managed(pointer: Out<u64>, bytes: u64, attachment: u32) -> Status {
+    fn allocate_managed(call: Call, pointer: Out<u64>, bytes: u64, attachment: u32) -> Status {
         require(matches!(attachment, 1 | 2))?;
-        allocate(pointer, bytes, Kind::Managed)
+        allocate(call, pointer, bytes, MemoryKind::Managed)
     }
 
     #[names(cudaMallocHost, cuMemAllocHost_v2)]
-    fn allocate_pinned(pointer: Out<u64>, bytes: u64) -> Status {
-        allocate_pinned_with_flags(pointer, bytes, 0)
+    fn allocate_pinned(call: Call, pointer: Out<u64>, bytes: u64) -> Status {
+        allocate_pinned_with_flags(call, pointer, bytes, 0)
     }
 
     #[names(cudaHostAlloc, cuMemHostAlloc)]
-    fn allocate_pinned_with_flags(pointer: Out<u64>, bytes: u64, flags: u32) -> Status {
+    fn allocate_pinned_with_flags(call: Call, pointer: Out<u64>, bytes: u64, flags: u32) -> Status {
         require(flags < 8)?;
-        pointer.set(uncaptured_context()?.allocate(bytes, Kind::Pinned { flags })?)
+        pointer.set(call.uncaptured_session()?.allocate(bytes, MemoryKind::Pinned { flags })?)
     }
 
     #[names(cudaFree, cuMemFree_v2)]
-    fn free(address: u64) -> Status {
-        release(address, |kind| !kind.is_on_host() && kind != Kind::Array)
+    fn free(call: Call, address: u64) -> Status {
+        call.session_despite_fault()?
+            .free(address, |kind| !kind.is_on_host() && kind != MemoryKind::Array)
     }
 
     #[names(cudaFreeHost, cuMemFreeHost)]
-    fn free_pinned(address: u64) -> Status {
-        release(address, |kind| matches!(kind, Kind::Pinned { .. }))
+    fn free_pinned(call: Call, address: u64) -> Status {
+        call.session_despite_fault()?
+            .free(address, |kind| matches!(kind, MemoryKind::Pinned { .. }))
     }
 
     #[names(cudaHostRegister, cuMemHostRegister_v2)]
-    unsafe fn register(start: *mut u8, bytes: u64, flags: u32) -> Status {
+    unsafe fn register(call: Call, start: *mut u8, bytes: u64, flags: u32) -> Status {
         require(!start.is_null() && bytes > 0 && flags < 16)?;
-        let mut context = uncaptured_context()?;
-        let owner = Owner::Context(context.current()?);
-        // SAFETY: the API has the program keep this memory until it unregisters it.
-        let was_vacant = unsafe { context.device.memory.register(start, bytes) };
-        require_or(was_vacant, Error::ALREADY_REGISTERED)?;
-        let kind = Kind::Registered { flags };
-        context.objects.allocations.add(Allocation::new(start as u64, bytes, kind, owner));
-        Ok(())
+        call.session()?.register(start as u64, bytes, flags)
     }
 
     #[names(cudaHostUnregister, cuMemHostUnregister)]
-    fn unregister(address: u64) -> Status {
+    fn unregister(call: Call, address: u64) -> Status {
         require(address != 0)?;
-        let mut context = uncaptured_context()?;
-        require_or(context.objects.allocations.holding(address).is_some(), Error::NOT_REGISTERED)?;
-        context.free(address, |kind| matches!(kind, Kind::Registered { .. }))
+        call.session()?.unregister(address)
     }
 
     #[names(cudaMemGetInfo, cuMemGetInfo_v2)]
-    fn get_info(free: Out<u64>, total: Out<u64>) -> Status {
-        let context = context()?;
-        context.current()?;
-        free.set_if_wanted(context.free_bytes());
+    fn get_info(call: Call, free: Out<u64>, total: Out<u64>) -> Status {
+        let session = call.session()?;
+        session.current()?;
+        free.set_if_wanted(session.free_bytes());
         total.set_if_wanted(memory_bytes());
         Ok(())
     }

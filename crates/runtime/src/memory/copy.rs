@@ -1,20 +1,19 @@
 //! The runtime API's copies.
 
-use super::transfer::{Place, Transfer, export_copies, transfer};
-use crate::devices::check_ordinal;
-use crate::error::{Error, Result, Status, require, require_or};
+use cuda_model::contexts::check_ordinal;
+use cuda_model::error::{Error, Result, Status, require, require_or};
+use cuda_model::memory::arrays::Extent;
+use cuda_model::memory::{Region, Transfer};
+use cuda_model::{Handle, Session};
+
+use super::transfer::export_copies;
+use crate::entry::Call;
 use crate::ffi::In;
-use crate::state::{Context, Handle};
 
 /// `cudaMemcpyKind`
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub struct Direction(u32);
-
-/// `cudaExtent`
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Extent(pub [u64; 3]);
 
 /// `cudaPitchedPtr`
 #[derive(Clone, Copy)]
@@ -80,42 +79,42 @@ impl Direction {
 
     pub fn linear(self, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
         let (target, source) = self.sides()?;
-        Ok(Transfer::linear(Place::row(to, target), Place::row(from, source), bytes))
+        Ok(Transfer::linear(Region::row(to, target), Region::row(from, source), bytes))
     }
 }
 
 impl Pitched {
-    pub fn place(self, on_device: bool) -> Place {
-        Place { address: self.address, pitch: self.pitch, rows: self.height, on_device }
+    pub fn region(self, on_device: bool) -> Region {
+        Region { address: self.address, pitch: self.pitch, rows: self.height, on_device }
     }
 }
 
 impl Copy3d {
-    pub fn transfer(self, context: &Context) -> Result<Transfer> {
-        let arrays = &context.objects.arrays;
+    pub fn transfer(self, session: &Session) -> Result<Transfer> {
+        let arrays = &session.arrays;
         let element = |side: Side| Some(arrays.get(side.array).ok()?.format.bytes());
         let mut extent = self.extent.0;
         extent[0] =
             extent[0].saturating_mul(element(self.source).or(element(self.target)).unwrap_or(1));
-        let place = |side: Side, on_device| {
+        let region = |side: Side, on_device| {
             require((side.array == Handle::NULL) != (side.memory.address == 0))?;
             if side.array == Handle::NULL {
-                return Ok(side.memory.place(on_device).at(side.position));
+                return Ok(side.memory.region(on_device).at(side.position));
             }
             let (array, [x, y, z]) = (arrays.get(side.array)?, side.position);
-            array.place([x.saturating_mul(array.format.bytes()), y, z], extent)
+            array.region([x.saturating_mul(array.format.bytes()), y, z], extent)
         };
         let (target, source) = self.direction.sides()?;
         Ok(Transfer {
-            target: place(self.target, target)?,
-            source: place(self.source, source)?,
+            target: region(self.target, target)?,
+            source: region(self.source, source)?,
             extent,
         })
     }
 
     pub fn of(transfer: &Transfer) -> Copy3d {
         let [width, height, _] = transfer.extent;
-        let side = |Place { address, pitch, rows, .. }| {
+        let side = |Region { address, pitch, rows, .. }| {
             let or = |value, absent| if value == u64::MAX { absent } else { value };
             let memory =
                 Pitched { address, pitch: or(pitch, width), width, height: or(rows, height) };
@@ -130,26 +129,26 @@ impl Copy3d {
     }
 }
 
-fn in_symbol(context: &mut Context, symbol: u64, offset: u64, bytes: u64) -> Result<Place> {
-    let variable = context.registered_variable(symbol)?;
+fn in_symbol(session: &mut Session, symbol: u64, offset: u64, bytes: u64) -> Result<Region> {
+    let variable = session.registered_variable(symbol)?;
     require(offset.saturating_add(bytes) <= variable.size)?;
-    Ok(Place::row(variable.address + offset, true))
+    Ok(Region::row(variable.address + offset, true))
 }
 
-fn in_array(context: &Context, array: Handle, x: u64, y: u64, extent: [u64; 3]) -> Result<Place> {
-    context.objects.arrays.get(array)?.place([x, y, 0], extent)
+fn in_array(session: &Session, array: Handle, x: u64, y: u64, extent: [u64; 3]) -> Result<Region> {
+    session.arrays.get(array)?.region([x, y, 0], extent)
 }
 
 /// For the old calls whose bytes run on from one row of an array into the next.
-fn along_array(context: &Context, array: Handle, x: u64, y: u64) -> Result<Place> {
-    in_array(context, array, x, y, [0; 3])
+fn along_array(session: &Session, array: Handle, x: u64, y: u64) -> Result<Region> {
+    in_array(session, array, x, y, [0; 3])
 }
 
 export_copies!(
     #[names(cudaMemcpy)]
     #[in_stream(cudaMemcpyAsync)]
     fn plain(
-        _context: &mut Context,
+        _session: &mut Session,
         to: u64,
         from: u64,
         bytes: u64,
@@ -161,7 +160,7 @@ export_copies!(
     #[names(cudaMemcpyPeer)]
     #[in_stream(cudaMemcpyPeerAsync)]
     fn between_devices(
-        _context: &mut Context,
+        _session: &mut Session,
         to: u64,
         to_device: i32,
         from: u64,
@@ -169,13 +168,13 @@ export_copies!(
         bytes: u64,
     ) -> Result<Transfer> {
         check_ordinal(to_device | from_device)?;
-        Ok(Transfer::linear(Place::row(to, true), Place::row(from, true), bytes))
+        Ok(Transfer::linear(Region::row(to, true), Region::row(from, true), bytes))
     }
 
     #[names(cudaMemcpy2D)]
     #[in_stream(cudaMemcpy2DAsync)]
     fn rows(
-        _context: &mut Context,
+        _session: &mut Session,
         to: u64,
         to_pitch: u64,
         from: u64,
@@ -186,60 +185,60 @@ export_copies!(
     ) -> Result<Transfer> {
         let (target, source) = direction.sides()?;
         let (target, source) =
-            (Place::rows(to, to_pitch, target), Place::rows(from, from_pitch, source));
+            (Region::rows(to, to_pitch, target), Region::rows(from, from_pitch, source));
         Ok(Transfer { target, source, extent: [width, height, 1] })
     }
 
     #[names(cudaMemcpy3D)]
     #[in_stream(cudaMemcpy3DAsync)]
-    fn slices(context: &mut Context, parameters: In<Copy3d>) -> Result<Transfer> {
-        parameters.get()?.transfer(context)
+    fn slices(session: &mut Session, parameters: In<Copy3d>) -> Result<Transfer> {
+        parameters.get()?.transfer(session)
     }
 
     #[names(cudaMemcpy3DPeer)]
     #[in_stream(cudaMemcpy3DPeerAsync)]
     fn slices_between_devices(
-        context: &mut Context,
+        session: &mut Session,
         parameters: In<PeerCopy3d>,
     ) -> Result<Transfer> {
         let PeerCopy3d { source, source_device, target, target_device, extent } =
             parameters.get()?;
         check_ordinal(source_device | target_device)?;
-        Copy3d { source, target, extent, direction: Direction::BY_ADDRESS }.transfer(context)
+        Copy3d { source, target, extent, direction: Direction::BY_ADDRESS }.transfer(session)
     }
 
     #[names(cudaMemcpyToSymbol)]
     #[in_stream(cudaMemcpyToSymbolAsync)]
     pub fn to_symbol(
-        context: &mut Context,
+        session: &mut Session,
         symbol: u64,
         from: u64,
         bytes: u64,
         offset: u64,
         direction: Direction,
     ) -> Result<Transfer> {
-        let target = in_symbol(context, symbol, offset, bytes)?;
-        Ok(Transfer::linear(target, Place::row(from, direction.inward()?), bytes))
+        let target = in_symbol(session, symbol, offset, bytes)?;
+        Ok(Transfer::linear(target, Region::row(from, direction.inward()?), bytes))
     }
 
     #[names(cudaMemcpyFromSymbol)]
     #[in_stream(cudaMemcpyFromSymbolAsync)]
     pub fn from_symbol(
-        context: &mut Context,
+        session: &mut Session,
         to: u64,
         symbol: u64,
         bytes: u64,
         offset: u64,
         direction: Direction,
     ) -> Result<Transfer> {
-        let source = in_symbol(context, symbol, offset, bytes)?;
-        Ok(Transfer::linear(Place::row(to, direction.outward()?), source, bytes))
+        let source = in_symbol(session, symbol, offset, bytes)?;
+        Ok(Transfer::linear(Region::row(to, direction.outward()?), source, bytes))
     }
 
     #[names(cudaMemcpy2DToArray)]
     #[in_stream(cudaMemcpy2DToArrayAsync)]
     fn rows_to_array(
-        context: &mut Context,
+        session: &mut Session,
         array: Handle,
         x: u64,
         y: u64,
@@ -249,14 +248,14 @@ export_copies!(
         height: u64,
         direction: Direction,
     ) -> Result<Transfer> {
-        let (source, extent) = (Place::rows(from, pitch, direction.inward()?), [width, height, 1]);
-        Ok(Transfer { target: in_array(context, array, x, y, extent)?, source, extent })
+        let (source, extent) = (Region::rows(from, pitch, direction.inward()?), [width, height, 1]);
+        Ok(Transfer { target: in_array(session, array, x, y, extent)?, source, extent })
     }
 
     #[names(cudaMemcpy2DFromArray)]
     #[in_stream(cudaMemcpy2DFromArrayAsync)]
     fn rows_from_array(
-        context: &mut Context,
+        session: &mut Session,
         to: u64,
         pitch: u64,
         array: Handle,
@@ -266,14 +265,14 @@ export_copies!(
         height: u64,
         direction: Direction,
     ) -> Result<Transfer> {
-        let (target, extent) = (Place::rows(to, pitch, direction.outward()?), [width, height, 1]);
-        Ok(Transfer { target, source: in_array(context, array, x, y, extent)?, extent })
+        let (target, extent) = (Region::rows(to, pitch, direction.outward()?), [width, height, 1]);
+        Ok(Transfer { target, source: in_array(session, array, x, y, extent)?, extent })
     }
 
     #[names(cudaMemcpyToArray)]
     #[in_stream(cudaMemcpyToArrayAsync)]
     fn to_array(
-        context: &mut Context,
+        session: &mut Session,
         array: Handle,
         x: u64,
         y: u64,
@@ -281,14 +280,14 @@ export_copies!(
         bytes: u64,
         direction: Direction,
     ) -> Result<Transfer> {
-        let source = Place::row(from, direction.inward()?);
-        Ok(Transfer::linear(along_array(context, array, x, y)?, source, bytes))
+        let source = Region::row(from, direction.inward()?);
+        Ok(Transfer::linear(along_array(session, array, x, y)?, source, bytes))
     }
 
     #[names(cudaMemcpyFromArray)]
     #[in_stream(cudaMemcpyFromArrayAsync)]
     fn from_array(
-        context: &mut Context,
+        session: &mut Session,
         to: u64,
         array: Handle,
         x: u64,
@@ -296,14 +295,15 @@ export_copies!(
         bytes: u64,
         direction: Direction,
     ) -> Result<Transfer> {
-        let target = Place::row(to, direction.outward()?);
-        Ok(Transfer::linear(target, along_array(context, array, x, y)?, bytes))
+        let target = Region::row(to, direction.outward()?);
+        Ok(Transfer::linear(target, along_array(session, array, x, y)?, bytes))
     }
 );
 
 export!(
     #[names(cudaMemcpy2DArrayToArray)]
     fn rows_between_arrays(
+        call: Call,
         to: Handle,
         to_x: u64,
         to_y: u64,
@@ -313,21 +313,17 @@ export!(
         width: u64,
         height: u64,
     ) -> Status {
-        let describe = |context: &mut Context| {
-            let extent = [width, height, 1];
-            let target = in_array(context, to, to_x, to_y, extent)?;
-            Ok(Transfer {
-                target,
-                source: in_array(context, from, from_x, from_y, extent)?,
-                extent,
-            })
-        };
-        // SAFETY: arrays are in device memory.
-        unsafe { transfer(None, describe) }
+        let session = &mut call.session_despite_fault()?;
+        let extent = [width, height, 1];
+        let target = in_array(session, to, to_x, to_y, extent)?;
+        let transfer =
+            Transfer { target, source: in_array(session, from, from_x, from_y, extent)?, extent };
+        session.copy(transfer)
     }
 
     #[names(cudaMemcpyArrayToArray)]
     fn between_arrays(
+        call: Call,
         to: Handle,
         to_x: u64,
         to_y: u64,
@@ -336,11 +332,9 @@ export!(
         from_y: u64,
         bytes: u64,
     ) -> Status {
-        let describe = |context: &mut Context| {
-            let target = along_array(context, to, to_x, to_y)?;
-            Ok(Transfer::linear(target, along_array(context, from, from_x, from_y)?, bytes))
-        };
-        // SAFETY: arrays are in device memory.
-        unsafe { transfer(None, describe) }
+        let session = &mut call.session_despite_fault()?;
+        let target = along_array(session, to, to_x, to_y)?;
+        let transfer = Transfer::linear(target, along_array(session, from, from_x, from_y)?, bytes);
+        session.copy(transfer)
     }
 );

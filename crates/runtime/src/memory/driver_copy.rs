@@ -1,9 +1,12 @@
 //! The driver API's copies.
 
-use super::transfer::{Place, Transfer, export_copies, transfer};
-use crate::error::{Error, Result, Status};
+use cuda_model::error::{Error, Result, Status};
+use cuda_model::memory::{Region, Transfer};
+use cuda_model::{Handle, Session};
+
+use super::transfer::export_copies;
+use crate::entry::Call;
 use crate::ffi::In;
-use crate::state::{Context, Handle};
 
 /// Where one side of a copy is. `memory_type` says which of the rest counts.
 #[derive(Clone, Copy)]
@@ -62,26 +65,26 @@ impl Side2d {
 }
 
 impl Side3d {
-    fn place(self, context: &Context, extent: [u64; 3]) -> Result<Place> {
+    fn region(self, session: &Session, extent: [u64; 3]) -> Result<Region> {
         let Side3d { position, storage, pitch, rows, .. } = self;
         let (address, on_device) = match storage.memory_type {
             1 => (storage.host, false),
             2 => (storage.device, true),
-            3 => return context.objects.arrays.get(storage.array)?.place(position, extent),
+            3 => return session.arrays.get(storage.array)?.region(position, extent),
             4 => (storage.device, false),
             _ => return Err(Error::INVALID_VALUE),
         };
         // Zeros mean that the rows are packed.
         let or_packed =
             |given, axis: usize| if given == 0 { position[axis] + extent[axis] } else { given };
-        Ok(Place { address, pitch: or_packed(pitch, 0), rows: or_packed(rows, 1), on_device }
+        Ok(Region { address, pitch: or_packed(pitch, 0), rows: or_packed(rows, 1), on_device }
             .at(position))
     }
 }
 
 impl DriverCopy3d {
     pub fn of(&Transfer { source, target, extent }: &Transfer) -> DriverCopy3d {
-        let side = |Place { address, pitch, rows, on_device }| {
+        let side = |Region { address, pitch, rows, on_device }| {
             let (memory_type, array) = (if on_device { 2 } else { 4 }, Handle::NULL);
             let storage = Storage { memory_type, host: 0, device: address, array };
             let [pitch, rows] = [pitch, rows].map(|size| if size == u64::MAX { 0 } else { size });
@@ -90,70 +93,70 @@ impl DriverCopy3d {
         DriverCopy3d { source: side(source), target: side(target), extent }
     }
 
-    pub fn transfer(self, context: &Context) -> Result<Transfer> {
+    pub fn transfer(self, session: &Session) -> Result<Transfer> {
         let DriverCopy3d { source, target, extent } = self;
         Ok(Transfer {
-            target: target.place(context, extent)?,
-            source: source.place(context, extent)?,
+            target: target.region(session, extent)?,
+            source: source.region(session, extent)?,
             extent,
         })
     }
 }
 
-fn in_array(context: &Context, array: Handle, offset: u64, bytes: u64) -> Result<Place> {
-    context.objects.arrays.get(array)?.place([offset, 0, 0], [bytes, 1, 1])
+fn in_array(session: &Session, array: Handle, offset: u64, bytes: u64) -> Result<Region> {
+    session.arrays.get(array)?.region([offset, 0, 0], [bytes, 1, 1])
 }
 
 export_copies!(
     #[names(cuMemcpy)]
     #[in_stream(cuMemcpyAsync)]
-    fn by_address(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
-        Ok(Transfer::linear(Place::row(to, false), Place::row(from, false), bytes))
+    fn by_address(_session: &mut Session, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Region::row(to, false), Region::row(from, false), bytes))
     }
 
     #[names(cuMemcpyHtoD_v2)]
     #[in_stream(cuMemcpyHtoDAsync_v2)]
-    fn to_device(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
-        Ok(Transfer::linear(Place::row(to, true), Place::row(from, false), bytes))
+    fn to_device(_session: &mut Session, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Region::row(to, true), Region::row(from, false), bytes))
     }
 
     #[names(cuMemcpyDtoH_v2)]
     #[in_stream(cuMemcpyDtoHAsync_v2)]
-    fn to_host(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
-        Ok(Transfer::linear(Place::row(to, false), Place::row(from, true), bytes))
+    fn to_host(_session: &mut Session, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Region::row(to, false), Region::row(from, true), bytes))
     }
 
     #[names(cuMemcpyDtoD_v2)]
     #[in_stream(cuMemcpyDtoDAsync_v2)]
-    fn on_device(_context: &mut Context, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
-        Ok(Transfer::linear(Place::row(to, true), Place::row(from, true), bytes))
+    fn on_device(_session: &mut Session, to: u64, from: u64, bytes: u64) -> Result<Transfer> {
+        Ok(Transfer::linear(Region::row(to, true), Region::row(from, true), bytes))
     }
 
     #[names(cuMemcpyPeer)]
     #[in_stream(cuMemcpyPeerAsync)]
     fn between_contexts(
-        context: &mut Context,
+        session: &mut Session,
         to: u64,
         _to_context: Handle,
         from: u64,
         _from_context: Handle,
         bytes: u64,
     ) -> Result<Transfer> {
-        on_device(context, to, from, bytes)
+        on_device(session, to, from, bytes)
     }
 
     #[names(cuMemcpyHtoA_v2, cuMemcpyDtoA_v2)]
     #[in_stream(cuMemcpyHtoAAsync_v2)]
     fn to_array(
-        context: &mut Context,
+        session: &mut Session,
         array: Handle,
         offset: u64,
         from: u64,
         bytes: u64,
     ) -> Result<Transfer> {
         Ok(Transfer::linear(
-            in_array(context, array, offset, bytes)?,
-            Place::row(from, false),
+            in_array(session, array, offset, bytes)?,
+            Region::row(from, false),
             bytes,
         ))
     }
@@ -161,38 +164,47 @@ export_copies!(
     #[names(cuMemcpyAtoH_v2, cuMemcpyAtoD_v2)]
     #[in_stream(cuMemcpyAtoHAsync_v2)]
     fn from_array(
-        context: &mut Context,
+        session: &mut Session,
         to: u64,
         array: Handle,
         offset: u64,
         bytes: u64,
     ) -> Result<Transfer> {
-        Ok(Transfer::linear(Place::row(to, false), in_array(context, array, offset, bytes)?, bytes))
+        Ok(Transfer::linear(
+            Region::row(to, false),
+            in_array(session, array, offset, bytes)?,
+            bytes,
+        ))
     }
 
     #[names(cuMemcpy2D_v2, cuMemcpy2DUnaligned_v2)]
     #[in_stream(cuMemcpy2DAsync_v2)]
-    fn rows(context: &mut Context, parameters: In<DriverCopy2d>) -> Result<Transfer> {
+    fn rows(session: &mut Session, parameters: In<DriverCopy2d>) -> Result<Transfer> {
         let DriverCopy2d { source, target, width, height } = parameters.get()?;
         let (source, target) = (source.in_3d(), target.in_3d());
-        DriverCopy3d { source, target, extent: [width, height, 1] }.transfer(context)
+        DriverCopy3d { source, target, extent: [width, height, 1] }.transfer(session)
     }
 
     #[names(cuMemcpy3D_v2, cuMemcpy3DPeer)]
     #[in_stream(cuMemcpy3DAsync_v2, cuMemcpy3DPeerAsync)]
-    fn slices(context: &mut Context, parameters: In<DriverCopy3d>) -> Result<Transfer> {
-        parameters.get()?.transfer(context)
+    fn slices(session: &mut Session, parameters: In<DriverCopy3d>) -> Result<Transfer> {
+        parameters.get()?.transfer(session)
     }
 );
 
 export!(
     #[names(cuMemcpyAtoA_v2)]
-    fn between_arrays(to: Handle, to_x: u64, from: Handle, from_x: u64, bytes: u64) -> Status {
-        let describe = |context: &mut Context| {
-            let target = in_array(context, to, to_x, bytes)?;
-            Ok(Transfer::linear(target, in_array(context, from, from_x, bytes)?, bytes))
-        };
-        // SAFETY: arrays are in device memory.
-        unsafe { transfer(None, describe) }
+    fn between_arrays(
+        call: Call,
+        to: Handle,
+        to_x: u64,
+        from: Handle,
+        from_x: u64,
+        bytes: u64,
+    ) -> Status {
+        let session = &mut call.session_despite_fault()?;
+        let target = in_array(session, to, to_x, bytes)?;
+        let transfer = Transfer::linear(target, in_array(session, from, from_x, bytes)?, bytes);
+        session.copy(transfer)
     }
 );

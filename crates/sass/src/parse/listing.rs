@@ -31,7 +31,7 @@ impl Listing {
         else {
             return Err(reader.unsupported.unwrap_or(ParseError::Empty));
         };
-        let chosen = reader.sections.into_iter().filter(|(own, _)| *own == arch);
+        let chosen = reader.sections.into_iter().filter(|(of_section, _)| *of_section == arch);
         Ok(Listing { arch, sections: chosen.map(|(_, section)| section).collect() })
     }
 }
@@ -99,7 +99,8 @@ impl<'a> Reader<'a> {
 
 /// Outside sections stand the tools' banners and people's introductions.
 fn starts_pasted_code(code: &Code) -> bool {
-    Instruction::parse(code.text).is_ok_and(|own| code.terminated || own.opcode != Opcode::Unknown)
+    Instruction::parse(code.text)
+        .is_ok_and(|parsed| code.terminated || parsed.opcode != Opcode::Unknown)
 }
 
 /// The inline chain that the comments since the last instruction spell out, innermost first.

@@ -20,6 +20,7 @@ pub(super) fn operand(text: &str) -> Operand {
         predicate.map(Operand::Predicate),
         preceded('B', dec_uint.verify(|index| *index < 16)).map(Operand::Barrier),
         address.map(Operand::Address),
+        matrix_descriptors,
         source.map(Operand::Value),
     ));
     rules.parse(text).unwrap_or_else(|_| Operand::Word(text.to_owned()))
@@ -115,6 +116,14 @@ fn constant(input: &mut &str) -> Parsed<Constant> {
 
 fn address(input: &mut &str) -> Parsed<Address> {
     preceded(opt(delimited("desc[", register, ']')), bracketed).parse_next(input)
+}
+
+fn matrix_descriptors(input: &mut &str) -> Parsed<Operand> {
+    let (first, options) = (delimited("gdesc[", register, ']'), selectors).parse_next(input)?;
+    Ok(Operand::MatrixDescriptors {
+        first,
+        options: options.into_iter().map(String::from).collect(),
+    })
 }
 
 enum Term<'a> {

@@ -75,7 +75,7 @@ impl<'a> OpenSection<'a> {
         labels.sort_unstable();
         labels.dedup();
         // Only a separately compiled function returns to an absolute address.
-        let returns = |own: &Instruction| own.opcode == Opcode::RET && own.has_modifier("ABS");
+        let returns = |code: &Instruction| code.opcode == Opcode::RET && code.has_modifier("ABS");
         let is_kernel = self.is_kernel.unwrap_or_else(|| !instructions.iter().any(returns));
         Ok(Section { name: self.name.into(), is_kernel, instructions, functions, labels })
     }

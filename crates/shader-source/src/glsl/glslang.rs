@@ -8,7 +8,7 @@ use glslang_sys::*;
 
 use super::includes::Includer;
 use crate::text::{Complaint, pattern};
-use crate::{Stage, Words, containment};
+use crate::{Stage, Words};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Dialect {
@@ -162,7 +162,6 @@ fn with_session<T>(
     }
     let (source, limits) = (c_string(code)?, limits());
     let mut input = input(&source, &limits, stage, dialect);
-    let _guard = containment::Guard::new();
     // SAFETY: `input` and what it points to outlive the session, which owns both objects.
     let session = unsafe { Session(glslang_shader_create(&input), glslang_program_create()) };
     work(&session, &mut input)
@@ -192,6 +191,7 @@ fn input(
     glslang_input_t {
         language: glslang_source_t::GLSL,
         stage: match stage {
+            Stage::Vertex => glslang_stage_t::Vertex,
             Stage::Fragment => glslang_stage_t::Fragment,
             Stage::Compute => glslang_stage_t::Compute,
         },
@@ -215,9 +215,11 @@ fn input(
     }
 }
 
-/// The limits that fragment and compute shaders are checked against: those of a desktop GPU.
+/// The limits that shaders are checked against: those of a desktop GPU.
 fn limits() -> glslang_resource_t {
     glslang_resource_t {
+        max_vertex_attribs: 32,
+        max_vertex_texture_image_units: 1024,
         max_draw_buffers: 8,
         max_texture_image_units: 1024,
         max_combined_texture_image_units: 1024,

@@ -15,6 +15,7 @@ pub(super) struct Includer<'a> {
     files: &'a mut Files,
     /// The files of the command line, which the outermost code includes by their index.
     roots: &'a [&'a Path],
+    folders: &'a [PathBuf],
     /// What `__VERSION__` stands for. glslang's own would be that which the code is compiled as.
     version: u32,
     /// By the name that glslang knows each file under.
@@ -25,9 +26,14 @@ pub(super) struct Includer<'a> {
 }
 
 impl<'a> Includer<'a> {
-    pub fn new(files: &'a mut Files, roots: &'a [&'a Path], version: u32) -> Includer<'a> {
+    pub fn new(
+        files: &'a mut Files,
+        roots: &'a [&'a Path],
+        folders: &'a [PathBuf],
+        version: u32,
+    ) -> Includer<'a> {
         let (paths, guards, included_bytes) = Default::default();
-        Includer { files, roots, version, paths, guards, included_bytes }
+        Includer { files, roots, folders, version, paths, guards, included_bytes }
     }
 
     /// The name and the text of the file that an `#include` in `includer` asks for.
@@ -38,13 +44,21 @@ impl<'a> Includer<'a> {
         depth: usize,
     ) -> Result<(String, String), String> {
         let path = match self.paths.get(includer) {
-            Some(includer) => includer.with_file_name(header),
+            Some(includer) => {
+                let beside = includer.with_file_name(header);
+                let others = self.folders.iter().map(|folder| folder.join(header));
+                [beside.clone()]
+                    .into_iter()
+                    .chain(others)
+                    .find(|path| path.is_file())
+                    .unwrap_or(beside)
+            }
             None => header.parse().map_or(header.into(), |root: usize| self.roots[root].into()),
         };
         if depth > MAX_DEPTH {
             return Err("includes are nested too deeply".into());
         } else if depth > 1 && !path.is_file() {
-            return Err(format!("cannot find {}", path.display()));
+            return Err(format!("cannot find {}; -I adds a folder to look in", path.display()));
         }
         let text = self.files.read(&path).map_err(|error| error.to_string())?;
         self.included_bytes += text.len() as u64;

@@ -13,6 +13,7 @@ mod zeroing;
 
 use std::path::Path;
 
+use crate::export::{Export, Tab};
 use crate::text::{Files, GENERATED, check_nesting, has};
 use crate::{Compiled, Error, Options, Stage, Words, bytes_of};
 use glslang::{Dialect, Log};
@@ -27,6 +28,9 @@ struct Shader<'a> {
     files: Files,
     /// Unless the file's name leaves it open.
     stage: Option<Stage>,
+    options: &'a Options,
+    /// The tab of a Shadertoy export that it is.
+    tab: Option<&'a Tab>,
 }
 
 pub(crate) fn compile(
@@ -35,20 +39,35 @@ pub(crate) fn compile(
     options: &Options,
 ) -> Result<Compiled, Error> {
     let roots: Vec<_> = options.common.as_deref().into_iter().chain([path]).collect();
+    Shader { roots, files: Files::default(), stage, options, tab: None }.finish()
+}
+
+pub(crate) fn compile_tab(path: &Path, options: &Options) -> Result<Compiled, Error> {
+    let export = Export::read(path)?;
+    let missing = || Error::BadExport { path: path.into(), cause: "a tab is missing".into() };
+    let tab = export.tabs.get(options.tab).ok_or_else(missing)?;
+    let texts = export.common.iter().map(|code| ("Common", code)).chain([(&*tab.name, &tab.code)]);
+    // A tab's lines are reported as if the export were a folder of files.
+    let texts: Vec<_> = texts.map(|(name, code)| (path.join(name), code)).collect();
     let mut files = Files::default();
-    for root in &roots {
-        files.read(root)?;
-    }
-    let mut shader = Shader { roots, files, stage };
-    match shader.compile() {
-        Ok(words) => {
-            Ok(Compiled { spirv: bytes_of(&words), files: shader.files.0, ..Compiled::default() })
-        }
-        Err(log) => Err(shader.files.refusal(log.complaints(), &log.0)),
-    }
+    texts.iter().for_each(|(path, code)| files.add(path, code));
+    let roots = texts.iter().map(|(path, _)| path.as_path()).collect();
+    Shader { roots, files, stage: Some(Stage::Fragment), options, tab: Some(tab) }.finish()
 }
 
 impl Shader<'_> {
+    fn finish(mut self) -> Result<Compiled, Error> {
+        for root in &self.roots {
+            self.files.read(root)?;
+        }
+        match self.compile() {
+            Ok(words) => {
+                Ok(Compiled { spirv: bytes_of(&words), files: self.files.0, ..Compiled::default() })
+            }
+            Err(log) => Err(self.files.refusal(log.complaints(), &log.0)),
+        }
+    }
+
     fn compile(&mut self) -> Result<Words, Log> {
         let version = Version::stated_in(&self.files).unwrap_or_default();
         let (likely, other) = match version.number {
@@ -57,7 +76,8 @@ impl Shader<'_> {
         };
         // This also finds the includes, where `mainImage` or the version may lie.
         let code = self.preprocess(version, likely, ["", ""]);
-        if self.files.mention(r"\bmainImage\b")
+        if !self.options.is_vertex
+            && self.files.mention(r"\bmainImage\b")
             && let Some(words) = shadertoy::compile(self)?
         {
             return Ok(words);
@@ -85,8 +105,20 @@ impl Shader<'_> {
         let mut outer = version.header(false) + &ours;
         outer.extend((0..self.roots.len()).map(|root| format!("#include \"{root}\"\n")));
         outer += after;
-        let macros = version.macros(&self.files) + macros;
-        let mut includer = Includer::new(&mut self.files, &self.roots, version.number);
+        let mut macros = version.macros(&self.files) + macros;
+        for define in &self.options.defines {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            macros += &format!(
+                "#undef {}\n#define {name} {value}\n",
+                name.split('(').next().unwrap_or(name)
+            );
+        }
+        let mut includer = Includer::new(
+            &mut self.files,
+            &self.roots,
+            &self.options.include_folders,
+            version.number,
+        );
         let stage = self.stage.unwrap_or(Stage::Fragment);
         let code = glslang::preprocess(&macros, &outer, stage, dialect, &mut includer)?;
         check_nesting(GENERATED, &code).map_err(Log)?;
@@ -106,8 +138,8 @@ impl Shader<'_> {
         }
         let is_compute = has(&code, r"\blocal_size_");
         let stage = self.stage.unwrap_or(if is_compute { Stage::Compute } else { Stage::Fragment });
-        if stage == Stage::Fragment && version.is_old() {
-            modernise::modernise(&mut code);
+        if stage != Stage::Compute && version.is_old() {
+            modernise::modernise(&mut code, stage);
         }
         if has(&code, r"\bmainImage\b") {
             code = zeroing::initialise_inner_variables(&code);

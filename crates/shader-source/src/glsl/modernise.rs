@@ -1,5 +1,6 @@
-//! Respells a fragment shader for WebGL or old OpenGL as recent GLSL, line for line.
+//! Respells a shader for WebGL or old OpenGL as recent GLSL, line for line.
 
+use crate::Stage;
 use crate::text::{has, pattern};
 
 /// Keywords of the newest GLSL, which older shaders use as names.
@@ -12,7 +13,7 @@ const LATER_FUNCTIONS: &str = "fma|frexp|ldexp|bitCount|bitfieldReverse|bitfield
     |sinh|cosh|tanh|asinh|acosh|atanh|transpose|inverse|determinant|outerProduct|isnan|isinf";
 
 /// Takes preprocessed code.
-pub(super) fn modernise(code: &mut String) {
+pub(super) fn modernise(code: &mut String, stage: Stage) {
     let variable = format!(
         r"\b(?:float|int|uint|bool|[biu]?vec\d|sampler2D)\s+({LATER_KEYWORDS}|flat|smooth|dmat\d|dvec\d)\b"
     );
@@ -31,7 +32,8 @@ pub(super) fn modernise(code: &mut String) {
         users_names.dedup();
         replace(code, &format!(r"\b({})\b", users_names.join("|")), "${1}_");
     }
-    replace(code, r"\bvarying\b", "in");
+    replace(code, r"\battribute\b", "in");
+    replace(code, r"\bvarying\b", if stage == Stage::Vertex { "out" } else { "in" });
     replace(code, r"#extension GL_(OES_standard_derivatives|EXT_shader_texture_lod).*", "");
     if has(code, r"\btexture(2D|Cube)") && !has(code, r"vec4\s+texture(2D|Cube)") {
         if has(code, r"\b(?:sampler\w+|vec\d|float)\s+texture\b") {

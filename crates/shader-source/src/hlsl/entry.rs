@@ -32,6 +32,26 @@ pub(super) fn choose_entry(
     }
 }
 
+pub(super) fn choose_vertex_entry(
+    path: &Path,
+    all: &[Declaration],
+    wanted: Option<&str>,
+) -> Result<(String, Stage), Error> {
+    let others = entry_points(all);
+    let functions = all.iter().filter(|it| !it.body.is_empty() && it.head.contains('('));
+    let giving_positions = functions.filter(|function| is_of_other_stage(function, all));
+    let mut names: Vec<String> =
+        giving_positions.filter_map(|it| Some(it.names().last()?.into())).collect();
+    names.retain(|name| others.iter().all(|(other, _)| other != name));
+    match (wanted, names.as_slice()) {
+        (Some(name), _) => Ok((name.into(), Stage::Vertex)),
+        (None, [only]) => Ok((only.clone(), Stage::Vertex)),
+        (None, _) if names.iter().any(|name| name == "main") => Ok(("main".into(), Stage::Vertex)),
+        (None, []) => Err(Error::Compile(format!("{} has no vertex shader", path.display()))),
+        (None, _) => Err(Error::several_entries(names.iter())),
+    }
+}
+
 /// Functions that state their stage, and those that give a render target: as their result, in a
 /// structure, or in a parameter.
 fn entry_points(all: &[Declaration]) -> Vec<(String, Stage)> {

@@ -15,7 +15,7 @@ use rspirv::dr::Operand;
 use crate::outline::declarations;
 use crate::text::{Files, check_nesting, has, name_of, pattern};
 use crate::{Compiled, Error, Options, Stage};
-use entry::choose_entry;
+use entry::{choose_entry, choose_vertex_entry};
 use slangc::Slangc;
 use supplement::supplement;
 
@@ -31,14 +31,33 @@ pub(crate) fn compile(path: &Path, language: &str, options: &Options) -> Result<
     source += &format!("#line 1 \"{}\"\n{}\n", name_of(path), files.read(path)?);
 
     let program = options.slangc.as_deref().ok_or(Error::NoSlang)?;
-    let slangc = Slangc { program, path, language };
+    let mut preprocessor: Vec<_> = options
+        .defines
+        .iter()
+        .map(
+            |define| {
+                if define.contains('=') { format!("-D{define}") } else { format!("-D{define}=1") }
+            },
+        )
+        .collect();
+    for folder in &options.include_folders {
+        let whole = std::path::absolute(folder);
+        let whole = whole.map_err(|source| Error::Read { path: folder.clone(), source })?;
+        preprocessor.push(format!("-I{}", whole.display()));
+    }
+    let slangc = Slangc { program, path, language, preprocessor };
     let code = String::from_utf8_lossy(&slangc.run(&source, &["-E"], &mut files)?).into_owned();
     check_nesting(&name_of(path), &code).map_err(Error::Compile)?;
-    let (entry, stage) = choose_entry(path, &declarations(&code), options.entry.as_deref())?;
+    let choose = if options.is_vertex { choose_vertex_entry } else { choose_entry };
+    let (entry, stage) = choose(path, &declarations(&code), options.entry.as_deref())?;
 
     // Slang's declarations may come in any order, and a module's name must come first.
     source += &format!("\n#line 1 \"<inlined>\"\n{}", supplement(&code, language));
-    let stage = if stage == Stage::Compute { "compute" } else { "fragment" };
+    let stage = match stage {
+        Stage::Vertex => "vertex",
+        Stage::Fragment => "fragment",
+        Stage::Compute => "compute",
+    };
     let mut flags = vec!["-entry", &entry, "-stage", stage, "-target", "spirv", "-o", "-"];
     flags.extend(["-O0", "-g1", "-fvk-use-dx-layout", "-fvk-use-entrypoint-name"]);
     // Unused buffers keep their place among the arguments, and `discard` leaves a helper behind.

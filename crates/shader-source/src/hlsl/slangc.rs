@@ -14,13 +14,15 @@ pub(super) struct Slangc<'a> {
     pub path: &'a Path,
     /// `hlsl` or `slang`.
     pub language: &'a str,
+    /// The user's `-D` and `-I` flags.
+    pub preprocessor: Vec<String>,
 }
 
 impl Slangc<'_> {
     /// Gives it `source` on standard input, and returns its standard output.
     pub fn run(&self, source: &str, flags: &[&str], files: &mut Files) -> Result<Vec<u8>, Error> {
         let mut command = Command::new(self.program);
-        command.args(["-enable-machine-readable-diagnostics", "-I", "."]);
+        command.args(["-enable-machine-readable-diagnostics", "-I", "."]).args(&self.preprocessor);
         command.args(["-lang", self.language]).args(flags).args(["--", "-"]);
         if let Some(folder) = self.path.parent().filter(|folder| folder.is_dir()) {
             command.current_dir(folder);

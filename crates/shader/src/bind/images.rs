@@ -2,26 +2,26 @@
 
 use rspirv::spirv::Dim;
 
-use super::{Array, Binder, Bound, Named, Resource, Value};
-use crate::error::{Result, unsupported, usage};
-use crate::memory::Buffer;
+use super::{Array, Binder, Bound, InputKind, MAX_DESCRIPTORS, Named, Resource, Value};
+use crate::buffer::Buffer;
+use crate::error::{Result, usage};
 use crate::texture::{Filter, Image, Level, Sampler, Texture, Wrap};
-use crate::types::{self, Scalar};
+use crate::types::{self, Kind, Scalar};
 
-const MAX_ELEMENTS: u32 = 256;
-
+/// Each with its index among the inputs.
 enum Given<'a> {
-    Picture(&'a Texture, Sampler),
-    /// With its index among the inputs.
+    Picture(usize, &'a Texture, Sampler),
     Array(usize, &'a Array),
 }
 
 impl Resource {
     /// The elements of an array of images are called `name[0]` and so on.
     pub(super) fn element_names(&self) -> impl Iterator<Item = Vec<String>> {
-        (0..self.of.count.min(MAX_ELEMENTS)).map(move |element| match self.of.count {
-            1 => self.names.clone(),
-            _ => self.names.iter().map(|name| format!("{name}[{element}]")).collect(),
+        let is_array = matches!(self.of.kind, Kind::Sequence { .. });
+        (0..self.of.count.min(MAX_DESCRIPTORS)).map(move |element| {
+            let indexed =
+                self.names.iter().filter(|_| is_array).map(|name| format!("{name}[{element}]"));
+            indexed.chain(self.names.iter().filter(|_| self.of.count == 1).cloned()).collect()
         })
     }
 
@@ -39,22 +39,29 @@ impl<'a> Binder<'a> {
         kind: types::Image,
         takes_turn: bool,
     ) -> Result<Bound> {
-        if !(1..=MAX_ELEMENTS).contains(&resource.of.count) {
-            return unsupported(format!(
-                "an array of images that is open or over {MAX_ELEMENTS} long"
-            ));
-        }
-        let mut indices = Vec::new();
+        let (mut indices, mut missing) = (Vec::new(), None);
         for names in resource.element_names() {
             let given = self.given_image(&names, takes_turn);
             let name = names.first().map_or("NAME", String::as_str);
-            let Some(image) = self.image(resource, kind, given)? else {
-                return Ok(Bound::Missing(match kind.dimension {
+            if given.is_none() {
+                let about = if kind.storage { "storage image" } else { "texture" };
+                let name = names.first().map_or("", String::as_str);
+                self.declare(
+                    InputKind::Texture,
+                    name,
+                    "noise".into(),
+                    about.into(),
+                    resource.starts_black(kind),
+                );
+            }
+            let Some(image) = self.image(resource, name, kind, given)? else {
+                missing.get_or_insert(match kind.dimension {
                     Dim::DimBuffer => format!("buffer {resource}: give it with --arg"),
                     _ => format!(
                         "texture {resource}: give it with --texture {name}=FILE, or {name}=noise"
                     ),
-                }));
+                });
+                continue;
             };
             let index = self.memory.images.len();
             if kind.storage && resource.writable && kind.axes() > 1 {
@@ -64,7 +71,57 @@ impl<'a> Binder<'a> {
             self.memory.images.push(image);
             indices.push(index as u32);
         }
-        Ok(Bound::Images(indices))
+        Ok(missing.map_or(Bound::Images(indices), Bound::Missing))
+    }
+
+    /// The length that an open array of images has by the names that were given, if any were.
+    pub(super) fn elements_named(&self, array: &Resource) -> Option<u32> {
+        let name = array.names.first()?;
+        let length = |given: &String| match given.strip_prefix(name)? {
+            "" => Some(1),
+            index => {
+                index.strip_prefix('[')?.strip_suffix(']')?.parse::<u32>().ok()?.checked_add(1)
+            }
+        };
+        self.inputs.list.iter().filter_map(|input| length(input.name.as_ref()?)).max()
+    }
+
+    pub(super) fn add_target(&mut self) -> Result<()> {
+        let Some(target) = &self.inputs.target else { return Ok(()) };
+        let turned = self.module.upward();
+        let Some((buffer, levels)) = self.add_texture(target, 1, false, turned) else {
+            return usage("a target must hold floats");
+        };
+        self.memory.target = Some((self.memory.images.len(), turned));
+        self.memory.images.push(Image {
+            buffer,
+            levels,
+            channels: 4,
+            integer: false,
+            sampler: Sampler::default(),
+        });
+        Ok(())
+    }
+
+    /// Copies up to so many levels into a new buffer. `None` if its texels are of the wrong kind.
+    fn add_texture(
+        &mut self,
+        texture: &Texture,
+        most: usize,
+        integer: bool,
+        turned: bool,
+    ) -> Option<(usize, Vec<Level>)> {
+        let (mut words, mut levels) = (Vec::new(), Vec::new());
+        for (level, texels) in texture.levels.iter().enumerate().take(most) {
+            let (size, texels) = (texture.level_size(level), texels.words(integer)?);
+            levels.push(Level { size, start: words.len() });
+            let mut rows: Vec<_> = texels.chunks(4 * size[0].max(1) as usize).collect();
+            if turned {
+                rows.reverse();
+            }
+            rows.into_iter().for_each(|row| words.extend_from_slice(row));
+        }
+        Some((self.memory.add(words.into_iter().collect()), levels))
     }
 
     fn given_image(&mut self, names: &[String], takes_turn: bool) -> Option<Given<'a>> {
@@ -74,7 +131,7 @@ impl<'a> Binder<'a> {
         match named.or(next)? {
             (input, Value::Texture(texture, sampler)) => {
                 self.taken[input] = true;
-                Some(Given::Picture(texture, *sampler))
+                Some(Given::Picture(input, texture, *sampler))
             }
             _ => self.next_spare_array().map(|(input, array)| Given::Array(input, array)),
         }
@@ -83,6 +140,7 @@ impl<'a> Binder<'a> {
     fn image(
         &mut self,
         resource: &Resource,
+        name: &str,
         kind: types::Image,
         given: Option<Given>,
     ) -> Result<Option<Image>> {
@@ -90,10 +148,30 @@ impl<'a> Binder<'a> {
         let integer = kind.texel != Scalar::F32;
         // Rows are given from the top, and a shader whose y runs upward must show them upright.
         let turned = self.module.upward() && !kind.is_layered() && kind.axes() == 2;
-        let (buffer, size, channels, mut sampler) = match given {
-            Some(Given::Picture(texture, sampler)) => {
-                let buffer = self.memory.add(texture.texels(integer, turned));
-                (buffer, stacked_size(texture, kind), 4, sampler)
+        let one_level = |size| vec![Level { size, start: 0 }];
+        let (buffer, levels, channels, mut sampler) = match given {
+            Some(Given::Picture(input, texture, sampler)) => {
+                let deep = kind.is_layered() || kind.axes() == 3;
+                let layers = texture.size[2];
+                if layers > 1 && !deep {
+                    return usage(format!(
+                        "texture {resource} has no layers, but was given {layers}"
+                    ));
+                }
+                let size = if deep { stacked_size(texture) } else { texture.size };
+                let keeps_levels = size == texture.size && kind.axes() < 3 && !kind.storage;
+                let most = if keeps_levels { usize::MAX } else { 1 };
+                let Some((buffer, mut levels)) = self.add_texture(texture, most, integer, turned)
+                else {
+                    let [holds, given] =
+                        if integer { ["integers", "floats"] } else { ["floats", "integers"] };
+                    return usage(format!(
+                        "texture {resource} holds {holds}, but was given {given}"
+                    ));
+                };
+                levels[0].size = size;
+                self.note_stand_in(input, name, Some(buffer));
+                (buffer, levels, 4, sampler)
             }
             Some(Given::Array(input, array @ Array { bytes, shape, .. })) => {
                 array.check_type(&format!("image {resource}"), &[kind.texel])?;
@@ -104,20 +182,27 @@ impl<'a> Binder<'a> {
                     ));
                 };
                 let row = turned.then_some(4 * channels * size[0] as usize);
-                (self.add_array(input, bytes, row), size, channels, Sampler::default())
+                (
+                    self.add_array(input, name, bytes, row),
+                    one_level(size),
+                    channels,
+                    Sampler::default(),
+                )
             }
             None if resource.starts_black(kind) => {
                 let buffer = Buffer::zeroed(width as usize * height as usize * kind.channels());
-                (self.memory.add(buffer), [width, height, 1], kind.channels(), Sampler::default())
+                let buffer = self.memory.add(buffer);
+                self.make_up(name, "black", Some(buffer));
+                (buffer, one_level([width, height, 1]), kind.channels(), Sampler::default())
             }
             None => return Ok(None),
         };
         if kind.dimension == Dim::DimCube {
             sampler.wrap = Wrap::Clamp;
         }
-        let levels = vec![Level { size, start: 0 }];
+        let lacks_levels = levels.len() == 1 && sampler.filter == Filter::Mipmap;
         let mut image = Image { buffer, levels, channels, integer, sampler };
-        if sampler.filter == Filter::Mipmap && !kind.storage && !integer && kind.axes() == 2 {
+        if lacks_levels && !kind.storage && !integer && kind.axes() == 2 {
             image.add_levels(&mut self.memory.buffers[buffer]);
         }
         Ok(Some(image))
@@ -151,9 +236,10 @@ impl<'a> Binder<'a> {
     }
 }
 
-/// A column of squares is a stack of layers, for an image that has them.
-fn stacked_size(picture: &Texture, kind: types::Image) -> [u32; 3] {
-    let [width, height] = picture.size;
-    let deep = kind.is_layered() || kind.axes() == 3;
-    if deep && height % width == 0 { [width, width, height / width] } else { [width, height, 1] }
+/// A column of squares is a stack of layers.
+fn stacked_size(texture: &Texture) -> [u32; 3] {
+    match texture.size {
+        [width, height, 1] if height % width == 0 => [width, width, height / width],
+        size => size,
+    }
 }

@@ -1,19 +1,29 @@
 //! Giving a shader's buffers, uniforms and images their contents.
 
+mod assumptions;
 mod buffers;
 mod images;
 mod inputs;
+mod stages;
 mod uniforms;
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::error::{Result, usage};
-use crate::memory::Memory;
+use crate::buffer::Buffer;
+use crate::error::{Result, unsupported, usage};
+use crate::memory::{Memory, buffer_of};
 use crate::module::{Id, Language, Module};
 use crate::types::{Kind, Type};
-pub use inputs::{Array, ElementType, Input, Inputs, Value};
+pub(crate) use assumptions::Assumption;
+pub use assumptions::{Declared, InputKind};
+pub use inputs::{Array, ElementType, Input, Inputs, StandIn, Value};
+pub(crate) use uniforms::Varying;
+
+/// The most buffers or images in one array.
+const MAX_DESCRIPTORS: u32 = 4096;
 
 /// A global variable that the command line fills.
 #[derive(Debug)]
@@ -24,6 +34,8 @@ pub(crate) struct Resource {
     pub of: Rc<Type>,
     /// Set and binding.
     pub binding: Option<(u32, u32)>,
+    /// A buffer of any kind, or an array of them.
+    pub is_block: bool,
     pub is_storage_buffer: bool,
     /// An atomic counter, which takes no place among the arguments.
     pub is_counter: bool,
@@ -32,21 +44,42 @@ pub(crate) struct Resource {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Bound {
-    /// With the words that were given no value, and what to say if the shader reads them.
-    Buffer { index: usize, uniform: bool, unset: Vec<(Range<u32>, String)> },
+    Buffer {
+        index: usize,
+        uniforms: Option<Uniforms>,
+    },
+    /// The buffer of each element.
+    Buffers(Vec<u32>),
     /// An index into the memory's images for each element.
     Images(Vec<u32>),
     /// What to say if the shader uses it.
     Missing(String),
 }
 
+/// The bytes of a uniform block that the user gave no value.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Uniforms {
+    /// With what to say if the shader reads them.
+    pub unset: Vec<(Range<u32>, String)>,
+    /// With the number of their assumption.
+    pub assumed: Vec<(Range<u32>, u32)>,
+}
+
+impl Uniforms {
+    pub fn assumption_at(&self, byte: u32) -> Option<u32> {
+        self.assumed.iter().find(|(bytes, _)| bytes.contains(&byte)).map(|&(_, number)| number)
+    }
+}
+
 pub(crate) struct Binder<'a> {
     inputs: &'a Inputs,
     module: &'a Module,
     pub memory: Memory,
+    pub assumptions: RefCell<Vec<Assumption>>,
+    pub not_given: Vec<Declared>,
     taken: Vec<bool>,
-    /// Scalars without names, for uniforms in order.
-    numbers: VecDeque<f64>,
+    /// Scalars without names, for uniforms in order. Each has its index among the inputs.
+    numbers: VecDeque<(usize, f64)>,
     /// Arrays without names that storage buffers do not need.
     spare_arrays: usize,
     /// What inputs could have been called.
@@ -73,44 +106,116 @@ impl<'a> Binder<'a> {
     pub fn new(inputs: &'a Inputs, module: &'a Module) -> Binder<'a> {
         let mut taken = vec![false; inputs.list.len()];
         let mut numbers = VecDeque::new();
-        for (input, taken) in inputs.list.iter().zip(&mut taken) {
-            if let Input { name: None, value: Value::Numbers(given) } = input {
-                numbers.extend(given);
+        for (index, (input, taken)) in inputs.list.iter().zip(&mut taken).enumerate() {
+            if let Input { name: None, value: Value::Numbers(given), .. } = input {
+                numbers.extend(given.iter().map(|&number| (index, number)));
                 *taken = true;
             }
             *taken |= input.is_called(&inputs.compiled_in, Named::Uniform);
         }
-        let (memory, known_names, image_sizes) = Default::default();
-        Binder { inputs, module, memory, taken, numbers, spare_arrays: 0, known_names, image_sizes }
+        let buffers = vec![Buffer::default(); buffer_of(inputs.list.len())];
+        let memory = Memory { buffers, ..Memory::default() };
+        let (assumptions, not_given, known_names, image_sizes) = Default::default();
+        Binder {
+            inputs,
+            module,
+            memory,
+            assumptions,
+            not_given,
+            taken,
+            numbers,
+            spare_arrays: 0,
+            known_names,
+            image_sizes,
+        }
     }
 
     /// Returns the resources in binding order, each with what it got. Buffers and images that the
     /// shader does not use are passed over if there are just enough inputs for the rest.
     pub fn bind(&mut self, resources: Vec<Resource>) -> Result<Vec<(Resource, Bound)>> {
-        let bindings = self.group_views(resources);
+        for (index, input) in self.inputs.list.iter().enumerate() {
+            if let Some(name) =
+                input.name.as_ref().filter(|name| self.inputs.compiled_in.contains(name))
+            {
+                self.note_constant(self.note_stand_in(index, name, None));
+            }
+        }
+        let mut bindings = self.group_views(resources);
         let used = self.module.used_ids();
         let is_used = |views: &[Resource]| views.iter().any(|view| used.contains(&view.id));
-        let buffers = || bindings.iter().filter(|views| views[0].is_storage_buffer);
         let arrays = self.unnamed().filter(|(_, value)| matches!(value, Value::Array(_))).count();
         let pictures = self.unnamed().count() - arrays;
-        let skips_buffers = arrays == buffers().filter(|views| is_used(views)).count();
-        self.spare_arrays = arrays.saturating_sub(buffers().count());
+        self.close_arrays(&mut bindings, &used, arrays, pictures)?;
+        let needed = |views: &Vec<Resource>| views[0].arrays_needed();
+        let skips_buffers = arrays > 0
+            && arrays == bindings.iter().filter(|views| is_used(views)).map(needed).sum::<usize>();
+        self.spare_arrays = arrays.saturating_sub(bindings.iter().map(needed).sum());
         let skips_images = self.spare_arrays + pictures == self.images_needed(&bindings, &used);
 
         let mut all = Vec::new();
         for views in bindings {
             let (resource, is_used) = (&views[0], is_used(&views));
             let bound = match resource.of.innermost() {
-                Kind::Sampler => Bound::Images(vec![0; resource.of.count.min(1 << 16) as usize]),
+                Kind::Sampler => Bound::Images(vec![0; resource.of.count as usize]),
                 Kind::Image(image) => self.images(resource, *image, is_used || !skips_images)?,
                 _ if resource.is_counter => self.counter(resource)?,
-                _ if !resource.is_storage_buffer => self.uniforms(resource)?,
+                _ if resource.arrays_needed() == 0 => self.uniforms(resource)?,
                 _ if skips_buffers && !is_used => Bound::Missing(String::new()),
-                _ => self.storage_buffer(&views)?,
+                _ => self.buffers(&views)?,
             };
             all.extend(views.into_iter().map(|view| (view, bound.clone())));
         }
+        if self.module.has_references() {
+            self.add_referenced_arrays();
+        }
+        self.add_target()?;
         Ok(all)
+    }
+
+    /// Gives each array of buffers, images or samplers that has no length one. The first that the
+    /// shader uses takes all the arrays or pictures that the other bindings leave.
+    fn close_arrays(
+        &self,
+        bindings: &mut [Vec<Resource>],
+        used: &HashSet<Id>,
+        arrays: usize,
+        pictures: usize,
+    ) -> Result<()> {
+        let is_open = |resource: &Resource| {
+            matches!(resource.of.kind, Kind::Sequence { length: 0, .. }) && !resource.is_counter
+        };
+        let needed = |views: &Vec<Resource>| {
+            views[0].arrays_needed().max(usize::from(views[0].is_array_of_buffers()))
+        };
+        let mut spare_arrays = arrays.saturating_sub(bindings.iter().map(needed).sum());
+        let mut spare_pictures = pictures.saturating_sub(self.images_needed(bindings, used));
+        for views in bindings {
+            let is_used = views.iter().any(|view| used.contains(&view.id));
+            let take = |spare: &mut usize| if is_used { std::mem::take(spare) as u32 } else { 0 };
+            let length = match views[0].of.innermost() {
+                _ if !is_open(&views[0]) => views[0].arrays_needed() as u32,
+                Kind::Sampler => MAX_DESCRIPTORS,
+                Kind::Image(_) => {
+                    self.elements_named(&views[0]).unwrap_or_else(|| take(&mut spare_pictures))
+                }
+                _ => 1 + take(&mut spare_arrays),
+            };
+            for view in views {
+                if let Kind::Sequence { element, stride, .. } = &view.of.kind
+                    && is_open(view)
+                {
+                    let (element, length, stride) = (element.clone(), length.max(1), *stride);
+                    view.of = Type::new(Kind::Sequence { element, length, stride })?;
+                }
+                let is_opaque = matches!(view.of.innermost(), Kind::Sampler | Kind::Image(_));
+                if length > MAX_DESCRIPTORS || is_opaque && view.of.count > MAX_DESCRIPTORS {
+                    return unsupported(format!(
+                        "an array of over {MAX_DESCRIPTORS} buffers or images"
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Sorts by binding. Storage buffers that share one are views of the same memory, except that
@@ -120,6 +225,7 @@ impl<'a> Binder<'a> {
         let is_view = |first: &Resource, other: &Resource| {
             first.is_storage_buffer
                 && other.is_storage_buffer
+                && first.is_array_of_buffers() == other.is_array_of_buffers()
                 && (self.module.language != Language::Hlsl
                     || first.names.first() == other.names.first())
         };

@@ -1,34 +1,25 @@
-//! Checking indices, and reading and writing variables, buffers and images.
+//! Checking indices, and reading and writing private variables and images.
 
 use lanes::{Lanes, Simd};
 
-use super::effects::{halves_of, lanes_in};
-use super::group::Context;
-use super::wave::Wave;
-use super::{Fault, FaultKind};
-use crate::ir::{Op, Space, Step, Value};
-use crate::memory::{Buffer, Memory};
-use crate::texture::Spot;
+use super::context::Context;
+use super::fault::{Fault, FaultKind};
+use super::wave::{Wave, halves_of, lanes_in};
 
-impl<O> Context<'_, O> {
-    pub fn buffer(&self, space: Space) -> &Buffer {
-        match space {
-            Space::Buffer(index) => &self.shared.memory.buffers[index],
-            _ => &self.workgroup,
-        }
-    }
-}
+use crate::ir::{Inst, Op, Space, Value};
+use crate::memory::Memory;
+use crate::texture::SamplePoint;
 
 impl Wave {
     #[inline(always)]
     pub(super) fn check_index<S: Simd, O>(
         &mut self,
         simd: S,
-        step: &Step,
+        inst: &Inst,
         length: u32,
         context: &mut Context<O>,
     ) -> Result<(), Fault> {
-        let (index, last) = (step.operands[0], length.saturating_sub(1));
+        let (index, last) = (inst.operands[0], length.saturating_sub(1));
         let outside = self.lanes_where(
             index as usize,
             #[inline(always)]
@@ -40,28 +31,38 @@ impl Wave {
             },
         );
         if let Some(lane) = lanes_in(outside & !self.helpers).next() {
-            let fault = Fault {
-                kind: FaultKind::IndexOutOfRange { index: self.get(index, lane), length },
-                instruction: step.origin.instruction.map(|instruction| instruction as usize),
-                wave: self.number,
-                lane: lane as u32,
-            };
-            if !context.shared.launch.tolerate_overruns {
-                return Err(fault);
-            }
-            context.overrun.get_or_insert(fault);
+            let kind = FaultKind::IndexOutOfRange { index: self.get(index, lane), length };
+            self.overrun(kind, inst, lane, context)?;
         }
         for half in &mut self.halves {
             let indices = half.registers[index as usize];
-            half.registers[step.results[0] as usize] =
+            half.registers[inst.results[0] as usize] =
                 Lanes::from_fn(|lane| (indices[lane] as i32).max(0).cast_unsigned().min(last));
         }
         Ok(())
     }
 
+    /// Fails, unless overruns are tolerated.
+    #[cold]
+    pub(super) fn overrun<O>(
+        &self,
+        kind: FaultKind,
+        inst: &Inst,
+        lane: usize,
+        context: &mut Context<O>,
+    ) -> Result<(), Fault> {
+        let instruction = inst.origin.instruction.map(|instruction| instruction as usize);
+        let fault = Fault { kind, instruction, wave: self.number, lane: lane as u32 };
+        if !context.shared.launch.tolerate_overruns {
+            return Err(fault);
+        }
+        context.overrun.get_or_insert(fault);
+        Ok(())
+    }
+
     /// The address, if all active lanes have the same one.
     #[inline(always)]
-    fn common_address<S: Simd>(&self, simd: S, address: Value) -> Option<usize> {
+    pub(super) fn common_address<S: Simd>(&self, simd: S, address: Value) -> Option<usize> {
         let first = self.get(address, self.active.trailing_zeros() as usize);
         (self.lanes_equal(simd, address as usize, first) == self.active).then_some(first as usize)
     }
@@ -70,21 +71,16 @@ impl Wave {
     pub(super) fn load<S: Simd, O>(
         &mut self,
         simd: S,
-        step: &Step,
+        inst: &Inst,
         space: Space,
         offsets: &[u32],
         context: &Context<O>,
     ) {
         let executable = &context.shared.program.executable;
-        let common = self.common_address(simd, step.operands[0]);
-        let buffer = context.buffer(space);
-        let shared_word = |at: usize| match space {
-            Space::Table(table) => executable.tables[table].get(at).copied().unwrap_or(0),
-            _ => buffer.get(at),
-        };
+        let common = self.common_address(simd, inst.operands[0]);
         for half in &mut self.halves {
-            let addresses = half.registers[step.operands[0] as usize];
-            for (&offset, &result) in offsets.iter().zip(&step.results) {
+            let addresses = half.registers[inst.operands[0] as usize];
+            for (&offset, &result) in offsets.iter().zip(&inst.results) {
                 let at = |lane: usize| addresses[lane] as usize + offset as usize;
                 half.registers[result as usize] = match (space, common) {
                     (Space::Private(variable), _) => {
@@ -98,8 +94,14 @@ impl Wave {
                             }),
                         }
                     }
-                    (_, Some(address)) => Lanes::splat(shared_word(address + offset as usize)),
-                    (_, None) => Lanes::from_fn(|lane| shared_word(at(lane))),
+                    (Space::Table(table), _) => {
+                        let word =
+                            |at: usize| executable.tables[table].get(at).copied().unwrap_or(0);
+                        match common {
+                            Some(address) => Lanes::splat(word(address + offset as usize)),
+                            None => Lanes::from_fn(|lane| word(at(lane))),
+                        }
+                    }
                 };
             }
         }
@@ -109,21 +111,13 @@ impl Wave {
     pub(super) fn store<S: Simd, O>(
         &mut self,
         simd: S,
-        step: &Step,
+        inst: &Inst,
         space: Space,
         offsets: &[u32],
         context: &Context<O>,
     ) {
-        let (address, words) = (step.operands[0], offsets.iter().zip(&step.operands[1..]));
-        let Space::Private(variable) = space else {
-            for lane in lanes_in(self.writers()) {
-                let start = self.get(address, lane) as usize;
-                for (&offset, &word) in words.clone() {
-                    context.buffer(space).set(start + offset as usize, self.get(word, lane));
-                }
-            }
-            return;
-        };
+        let (address, words) = (inst.operands[0], offsets.iter().zip(&inst.operands[1..]));
+        let Space::Private(variable) = space else { unreachable!("tables are constant") };
         let common = self.common_address(simd, address);
         for (half, active) in self.halves.iter_mut().zip(halves_of(self.active)) {
             let private = &mut half.private[context.shared.program.executable.private[variable]..];
@@ -146,19 +140,22 @@ impl Wave {
     }
 
     #[inline(always)]
-    pub(super) fn read_image(&mut self, step: &Step, memory: &Memory) {
+    pub(super) fn read_image(&mut self, inst: &Inst, memory: &Memory) {
         for lane in lanes_in(self.active) {
-            let [image, x, y, z, level, offsets @ ..] = self.operands::<8>(step, lane);
+            let [image, x, y, z, level, offsets @ ..] = self.operands::<8>(inst, lane);
             let Some(image) = memory.images.get(image as usize) else { continue };
             let buffer = &memory.buffers[image.buffer];
-            let words = match step.op {
+            let words = match inst.op {
                 Op::Sample { layered, gather } => {
                     let coordinates = [x, y, z].map(f32::from_bits);
-                    let spot =
-                        Spot { coordinates, offsets: offsets.map(u32::cast_signed), layered };
+                    let point = SamplePoint {
+                        coordinates,
+                        offsets: offsets.map(u32::cast_signed),
+                        layered,
+                    };
                     match gather {
-                        Some(channel) => image.gather(buffer, spot, channel),
-                        None => image.sample(buffer, spot, f32::from_bits(level)),
+                        Some(channel) => image.gather(buffer, point, channel),
+                        None => image.sample(buffer, point, f32::from_bits(level)),
                     }
                 }
                 // Outside an image, reads give zeros and writes do nothing.
@@ -167,12 +164,12 @@ impl Wave {
                 }
                 _ => image.measure(x),
             };
-            self.give(step, lane, &words);
+            self.give(inst, lane, &words);
         }
     }
 
-    pub(super) fn write_image(&self, step: &Step, lane: usize, memory: &Memory) {
-        let [image, x, y, z, texel @ ..] = self.operands::<8>(step, lane);
+    pub(super) fn write_image(&self, inst: &Inst, lane: usize, memory: &Memory) {
+        let [image, x, y, z, texel @ ..] = self.operands::<8>(inst, lane);
         if let Some(image) = memory.images.get(image as usize)
             && let Some(start) = image.address(0, [x, y, z])
         {

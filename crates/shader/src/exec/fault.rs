@@ -1,6 +1,7 @@
 //! What the shader did wrong: an outcome of the run, not an error of the tool.
 
-use super::{Launch, Shape};
+use super::launch::{Launch, Shape, pixel_in_tile};
+use crate::module::Stage;
 use crate::program::Program;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,34 +17,15 @@ pub struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
     Endless,
-    IndexOutOfRange { index: u32, length: u32 },
-}
-
-/// What has an undefined result unless all of a quad or a workgroup does it together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Hazard {
-    Derivative,
-    ImplicitLevel,
-    Barrier,
-}
-
-impl Hazard {
-    pub fn message(self, place: &str, times: u64) -> String {
-        let (what, group, remedy) = match self {
-            Hazard::Derivative => ("a derivative", "quad", "Take it before the branch"),
-            Hazard::ImplicitLevel => (
-                "a sample with an implicit level of detail",
-                "quad",
-                "Sample before the branch, or give a level or gradients",
-            ),
-            Hazard::Barrier => ("a barrier", "wave", "Let every invocation reach it"),
-        };
-        let times = if times == 1 { "once".into() } else { format!("{times} times") };
-        format!(
-            "{place}: {what} ran {times} in a {group} that had split, \
-             where its result is undefined. {remedy}"
-        )
-    }
+    IndexOutOfRange {
+        index: u32,
+        length: u32,
+    },
+    /// An access at this address, whose buffer has `size` bytes.
+    OutsideBuffer {
+        address: u64,
+        size: usize,
+    },
 }
 
 impl Fault {
@@ -56,8 +38,16 @@ impl Fault {
         let [x, y, z] = launch.group_at(self.wave / waves);
         let who = match launch.shape {
             Shape::Pixels { tile, .. } => {
-                let [across, down] = super::group::pixel_in_tile(self.lane, tile);
+                let [across, down] = pixel_in_tile(self.lane, tile);
                 format!("pixel ({}, {})", x * tile[0] + across, y * tile[1] + down)
+            }
+            Shape::Quads { .. } => {
+                let quad = launch.quad(program, self.wave, self.lane);
+                let [x, y] = quad.pixel(self.lane as usize);
+                format!("pixel ({x}, {y}) of triangle {}", quad.triangle)
+            }
+            Shape::Groups(_) if program.stage == Stage::Vertex => {
+                format!("vertex {}", x * launch.wave + self.lane)
             }
             Shape::Groups(_) => {
                 let thread = (self.wave % waves) as u32 * launch.wave + self.lane;
@@ -69,6 +59,21 @@ impl Fault {
                 "{place}endless loop: {who} was still in it after {} instructions. \
                  If it does end, raise --max-steps",
                 launch.max_steps
+            ),
+            FaultKind::OutsideBuffer { address, size } => format!(
+                "{place}{}, in {who}. {}",
+                match size {
+                    0 => format!("the address {address:#x} is in no buffer"),
+                    _ => format!(
+                        "an access at byte {} runs past the {size} bytes of its buffer",
+                        address as u32
+                    ),
+                },
+                if launch.tolerate_overruns {
+                    "Such accesses read zeros and wrote nothing"
+                } else {
+                    "--tolerate-overruns skips such accesses and goes on"
+                }
             ),
             FaultKind::IndexOutOfRange { index, length } => format!(
                 "{place}index {} is out of range for {length} elements, in {who}. {}",

@@ -1,22 +1,31 @@
-//! One wave: which lanes run, which wait, and where they rejoin.
+//! One wave: which lanes run, which wait, and where they reconverge.
+//!
+//! The algorithm is minimum-PC scheduling. A branch that splits the wave puts each side's lanes on a
+//! sorted list, and the wave goes on at the earliest basic block that any lanes wait at. A
+//! construct's merge block is laid out after all its other blocks, so lanes reconverge there.
+//!
+//! Between blocks, every lane that started is either active or in exactly one entry of the list, and
+//! no entry is for an earlier block than the current one. Lanes that have ended wait at the last.
 
 use lanes::{Entry, Lanes, Mask, Simd, WIDTH};
 
-use super::executable::{Action, Block, Edge, Executable};
-use super::group::Context;
-use super::steps::Half;
-use super::{Fault, FaultKind, Hazard, Observer, Waiting};
+use super::context::Context;
+use super::fault::{Fault, FaultKind};
+use super::observer::{Observer, Waiting};
+use crate::hazard::Hazard;
 use crate::ir::{Choice, Op, Value};
+use crate::threaded_code::{Action, Block, Edge, Executable, HalfWave};
 
 /// A wave that loops lets the others of its workgroup run this often, in case it waits for them.
-const TURN_STEPS: u64 = 1 << 14;
+const TIME_SLICE: u64 = 1 << 14;
 
 /// The first lane of every quad.
 pub(super) const QUADS: u64 = 0x1111_1111_1111_1111;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Pause {
-    Turn,
+    /// It has just started, or has used its time slice.
+    Ready,
     Barrier,
     Ended,
 }
@@ -24,7 +33,7 @@ pub(super) enum Pause {
 pub(super) struct Wave {
     pub number: u64,
     pub pause: Pause,
-    pub halves: Vec<Half>,
+    pub halves: Vec<HalfWave>,
     pub active: u64,
     /// Lanes that run only for the sake of their quad's derivatives, and write nothing.
     pub helpers: u64,
@@ -36,8 +45,8 @@ pub(super) struct Wave {
     /// The earliest block is last.
     waiting: Vec<Waiting>,
     last_split: u32,
-    steps: u64,
-    /// The outermost loop that made a trip in the second half of the allowed steps.
+    issued: u64,
+    /// The outermost loop that made a trip in the second half of the allowed instructions.
     suspect: u32,
 }
 
@@ -54,14 +63,14 @@ impl Wave {
             action: 0,
             waiting: Vec::new(),
             last_split: 0,
-            steps: 0,
+            issued: 0,
             suspect: 0,
         }
     }
 
     pub fn start(&mut self, number: u64, lanes: u64) {
-        (self.number, self.pause, self.active, self.helpers) = (number, Pause::Turn, lanes, 0);
-        (self.block, self.action, self.last_split, self.steps, self.suspect) =
+        (self.number, self.pause, self.active, self.helpers) = (number, Pause::Ready, lanes, 0);
+        (self.block, self.action, self.last_split, self.issued, self.suspect) =
             (0, 0, 0, 0, u32::MAX);
         self.waiting.clear();
     }
@@ -72,6 +81,14 @@ impl Wave {
             self.helpers |= u64::from(x >= width || y >= height) << lane;
             self.pixels[lane] = y as usize * width as usize + x as usize;
         }
+        self.active &= !self.spent_quads();
+    }
+
+    /// For each lane, whether its triangle misses its pixel.
+    pub fn add_helpers(&mut self, is_helper: impl Iterator<Item = bool>) {
+        is_helper
+            .enumerate()
+            .for_each(|(lane, is_helper)| self.helpers |= u64::from(is_helper) << lane);
         self.active &= !self.spent_quads();
     }
 
@@ -120,13 +137,13 @@ impl Wave {
     pub fn run<S: Simd, O: Observer>(
         &mut self,
         simd: S,
-        turns: u64,
+        slices: u64,
         context: &mut Context<O>,
     ) -> Result<Pause, Fault> {
         let executable = &context.shared.program.executable;
         let end = executable.blocks.len() as u32 - 1;
         let max_steps = context.shared.launch.max_steps;
-        let turn_ends = self.steps + turns * TURN_STEPS;
+        let slice_ends = self.issued + slices * TIME_SLICE;
         while self.block != end {
             let at = self.block;
             let block = &executable.blocks[at as usize];
@@ -135,34 +152,34 @@ impl Wave {
                 if self.active & self.spent_quads() != 0 && !self.retire_helpers(end) {
                     continue;
                 }
-                self.steps += block.length;
+                self.issued += block.length;
                 context.observer.block(at as usize, self.active, &self.waiting);
             }
             for (index, action) in block.actions.iter().enumerate().skip(resumed) {
                 match action {
-                    Action::Chain(entry) => self.run_chain(executable, *entry, self.active),
-                    Action::Effect(step) if matches!(step.op, Op::Barrier) => {
+                    Action::MicroOps(entry) => self.run_micro_ops(executable, *entry, self.active),
+                    Action::Effect(inst) if matches!(inst.op, Op::Barrier) => {
                         if let (Some(instruction), [_, ..]) =
-                            (step.origin.instruction, &*self.waiting)
+                            (inst.origin.instruction, &*self.waiting)
                         {
                             context.observer.hazard(instruction as usize, Hazard::Barrier, 1);
                         }
                         self.action = index + 1;
                         return Ok(Pause::Barrier);
                     }
-                    Action::Effect(step) => self.effect(simd, step, context)?,
+                    Action::Effect(inst) => self.effect(simd, inst, context)?,
                 }
             }
             self.leave(simd, executable, block, &mut context.observer);
             if self.block <= at {
-                if self.steps > max_steps / 2 {
+                if self.issued > max_steps / 2 {
                     self.suspect = self.suspect.min(self.block);
-                    if self.steps > max_steps {
+                    if self.issued > max_steps {
                         return Err(self.endless(context));
                     }
                 }
-                if self.steps > turn_ends {
-                    return Ok(Pause::Turn);
+                if self.issued > slice_ends {
+                    return Ok(Pause::Ready);
                 }
             }
         }
@@ -170,11 +187,11 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn run_chain(&mut self, executable: &Executable, entry: Entry, mut lanes: u64) {
+    fn run_micro_ops(&mut self, executable: &Executable, entry: Entry, mut lanes: u64) {
         for half in &mut self.halves {
             half.active = lanes as Mask;
             if half.active != 0 {
-                executable.run_chain(entry, half);
+                executable.run_micro_ops(entry, half);
             }
             lanes >>= WIDTH;
         }
@@ -231,7 +248,7 @@ impl Wave {
     #[inline(always)]
     fn cross(&mut self, executable: &Executable, edge: &Edge, lanes: u64) {
         for &entry in &edge.moves {
-            self.run_chain(executable, entry, lanes);
+            self.run_micro_ops(executable, entry, lanes);
         }
     }
 
@@ -259,12 +276,12 @@ impl Wave {
     }
 
     fn wait(&mut self, new: Waiting) {
-        let same = |own: &&mut Waiting| (own.block, own.cause) == (new.block, new.cause);
+        let same = |other: &&mut Waiting| (other.block, other.cause) == (new.block, new.cause);
         match self.waiting.iter_mut().find(same) {
             Some(same) => same.lanes |= new.lanes,
-            None => {
-                self.waiting.insert(self.waiting.partition_point(|own| own.block >= new.block), new)
-            }
+            None => self
+                .waiting
+                .insert(self.waiting.partition_point(|other| other.block >= new.block), new),
         }
     }
 
@@ -302,4 +319,19 @@ impl Wave {
             lane: self.active.trailing_zeros(),
         }
     }
+}
+
+/// The lanes of a wave's mask, lowest first.
+#[inline(always)]
+pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+#[inline(always)]
+pub(super) fn halves_of(lanes: u64) -> [Mask; 2] {
+    [lanes as Mask, (lanes >> WIDTH) as Mask]
 }

@@ -3,7 +3,7 @@
 use rspirv::spirv::Op;
 
 use super::{Lowering, Num, Parts, dot};
-use crate::error::{OrMalformed, Result};
+use crate::error::{OrMalformed, Result, unsupported};
 use crate::ir;
 use crate::module::{Instruction, Language};
 use crate::operations::Alu;
@@ -86,6 +86,21 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn arithmetic(&self, instruction: &Instruction) -> Parts<'a> {
+        let needs_whole_words = matches!(
+            instruction.op,
+            Op::BitReverse
+                | Op::IAddCarry
+                | Op::UMulExtended
+                | Op::SMulExtended
+                | Op::UDotAccSat
+                | Op::SDotAccSat
+                | Op::SUDotAccSat
+        );
+        if needs_whole_words
+            && self.result_type(instruction)?.scalars().iter().any(|scalar| scalar.is_narrow())
+        {
+            return unsupported(format!("Op{:?} on 8 or 16 bits", instruction.op));
+        }
         match direct(instruction.op) {
             Some((op @ (Alu::UDiv | Alu::SDiv | Alu::UMod | Alu::SRem), _))
                 if self.module.language == Language::Wgsl =>
@@ -122,11 +137,20 @@ impl<'a> Lowering<'a> {
             Op::SNegate => unary(&|a| a.bits_like(0).with(Alu::ISub, a)),
             Op::IsNan => unary(&|a| a.with(Alu::FUnequal, a)),
             Op::IsInf => unary(&|a| a.map(Alu::FAbs).with(Alu::FEqual, a.like(f64::INFINITY))),
-            Op::QuantizeToF16 => unary(&|a| a.map(Alu::ToHalf).map(Alu::FromHalf)),
+            Op::QuantizeToF16 => unary(&|a| a.map(Alu::RoundToHalf)),
             Op::Any => reduced(Alu::Or),
             Op::All => reduced(Alu::And),
             Op::Dot => Ok(vec![dot(self.vector(instruction, 0)?, self.vector(instruction, 1)?)]),
-            Op::UDot | Op::SDot | Op::SUDot => self.integer_dot(instruction),
+            Op::UDot | Op::SDot | Op::SUDot => Ok(vec![self.integer_dot(instruction)?]),
+            Op::UDotAccSat | Op::SDotAccSat | Op::SUDotAccSat => {
+                let add = if instruction.op == Op::UDotAccSat {
+                    Alu::UAddSaturated
+                } else {
+                    Alu::SAddSaturated
+                };
+                let (dot, start) = (self.integer_dot(instruction)?, self.scalar(instruction, 2)?);
+                Ok(vec![self.builder.for_free(|| dot.with(add, start))])
+            }
             Op::IAddCarry => paired(&|a, b| {
                 let sum = a.with(Alu::IAdd, b);
                 (sum, as_one(sum.with(Alu::ULess, a)))
@@ -154,20 +178,30 @@ impl<'a> Lowering<'a> {
     }
 
     /// Of two vectors, or of two words that hold four bytes each.
-    fn integer_dot(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
+    fn integer_dot(&self, instruction: &Instruction) -> Result<Num<'a>> {
         let components = |operand, signed| -> Result<Vec<_>> {
             let down = if signed { Alu::ShiftRightSigned } else { Alu::ShiftRight };
             Ok(match self.vector(instruction, operand)? {
-                [word] => [0, 8, 16, 24]
-                    .map(|by| word.with_word(Alu::ShiftLeft, by).with_word(down, 24))
-                    .into(),
+                [word] => self.builder.for_free(|| {
+                    [0, 8, 16, 24]
+                        .map(|by| word.with_word(Alu::ShiftLeft, by).with_word(down, 24))
+                        .into()
+                }),
+                vector if signed => vector.iter().map(|part| part.sign_extended()).collect(),
                 vector => vector.into(),
             })
         };
-        let a = components(0, instruction.op != Op::UDot)?;
-        let b = components(1, instruction.op == Op::SDot)?;
-        let products = a.iter().zip(b).map(|(a, b)| a.with(Alu::IMul, b));
-        Ok(products.reduce(|sum, product| sum.with(Alu::IAdd, product)).into_iter().collect())
+        if self.result_type(instruction)?.words > 1 {
+            return unsupported("an integer dot product of 64 bits");
+        }
+        let a = components(0, !matches!(instruction.op, Op::UDot | Op::UDotAccSat))?;
+        let b = components(1, matches!(instruction.op, Op::SDot | Op::SDotAccSat))?;
+        let sum = self.builder.for_free(|| {
+            let products = a.iter().zip(b).map(|(a, b)| a.with(Alu::IMul, b));
+            products.fold(self.builder.word(0), |sum, product| sum.with(Alu::IAdd, product))
+        });
+        // A GPU has one instruction for all of that, which this stands for.
+        Ok(sum.with_word(Alu::Or, 0))
     }
 
     fn conversion(&self, instruction: &Instruction) -> Parts<'a> {
@@ -188,11 +222,12 @@ impl<'a> Lowering<'a> {
             self.result_type(instruction)?.scalar().or_malformed("a conversion is to no number")?;
         let to = to[result.words() as usize - 1];
         let convert = |[a]: [Num<'a>; 1]| {
+            let a = if from == SIGNED { a.sign_extended() } else { a };
             if a.high.is_none() && to.words() == 1 {
                 return a.map(narrow);
             }
             let op = ir::Op::Convert { from: from[usize::from(a.high.is_some())], to };
-            let result = self.builder.step(op, &[a.half(0), a.half(1)], 2);
+            let result = self.builder.emit(op, &[a.half(0), a.half(1)], 2);
             if to.words() == 1 { result[0] } else { result[0].with_high(result[1]) }
         };
         self.each(instruction, 0, convert).map(Some)

@@ -1,38 +1,41 @@
-//! Appending steps, with operators so that formulas read as formulas.
+//! Appending insts, with operators so that formulas read as formulas.
 
 use std::cell::{Cell, RefCell};
 use std::ops;
 
-use crate::ir::{Builtin, Code, Op, Origin, Source, Step, Value};
+use crate::ir::{Builtin, Code, Inst, Op, Origin, Value, ValueKind};
 use crate::operations::{Alu, wide};
+use crate::types::Scalar;
 
 #[derive(Debug, Default)]
 pub(crate) struct Builder {
-    /// Steps go to its last block.
+    /// Insts go to its last block.
     pub code: RefCell<Code>,
     pub origin: Cell<Origin>,
-    /// Operands and results of all steps so far.
+    /// Operands and results of all insts so far.
     pub size: Cell<usize>,
     /// An operation that was asked for on 64 bits, and has no such form.
     pub refused: Cell<Option<Alu>>,
     free: Cell<bool>,
 }
 
-/// A scalar of 32 or 64 bits. The arithmetic operators treat it as a float.
+/// A scalar in one word or two. The arithmetic operators treat it as a float.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Num<'a> {
     builder: &'a Builder,
     pub low: Value,
     pub high: Option<Value>,
+    /// Its type, if that has under 32 bits and the word is known to be in that type's form.
+    pub narrow: Option<Scalar>,
 }
 
 impl Builder {
-    pub fn known(&self, source: Source) -> Num<'_> {
-        Num { builder: self, low: self.code.borrow_mut().value(source), high: None }
+    pub fn known(&self, kind: ValueKind) -> Num<'_> {
+        Num { builder: self, low: self.code.borrow_mut().value(kind), high: None, narrow: None }
     }
 
     pub fn word(&self, word: u32) -> Num<'_> {
-        self.known(Source::Constant(word))
+        self.known(ValueKind::Constant(word))
     }
 
     pub fn float(&self, number: f32) -> Num<'_> {
@@ -40,21 +43,21 @@ impl Builder {
     }
 
     pub fn builtin(&self, builtin: Builtin) -> Num<'_> {
-        self.known(Source::Builtin(builtin))
+        self.known(ValueKind::Builtin(builtin))
     }
 
-    /// Appends a step on the words of `operands`, and returns its result words.
-    pub fn step<'a>(&'a self, op: Op, operands: &[Num], results: usize) -> Vec<Num<'a>> {
-        let results: Vec<_> = (0..results).map(|_| self.known(Source::Computed)).collect();
-        let step = Step {
+    /// Appends an inst on the words of `operands`, and returns its result words.
+    pub fn emit<'a>(&'a self, op: Op, operands: &[Num], results: usize) -> Vec<Num<'a>> {
+        let results: Vec<_> = (0..results).map(|_| self.known(ValueKind::Computed)).collect();
+        let inst = Inst {
             op,
             operands: words(operands).iter().map(|word| word.low).collect(),
             results: results.iter().map(|word| word.low).collect(),
             origin: self.origin.get(),
             free: self.free.get(),
         };
-        self.size.set(self.size.get() + step.operands.len() + step.results.len());
-        self.code.borrow_mut().blocks.last_mut().expect("a block is open").steps.push(step);
+        self.size.set(self.size.get() + inst.operands.len() + inst.results.len());
+        self.code.borrow_mut().blocks.last_mut().expect("a block is open").insts.push(inst);
         results
     }
 
@@ -62,11 +65,14 @@ impl Builder {
         if operands.iter().any(|operand| operand.high.is_some()) {
             return self.wide(op, operands);
         }
+        let extend =
+            |&operand: &Num<'a>| if op.is_signed() { operand.sign_extended() } else { operand };
+        let operands: &[_] = &operands.iter().map(extend).collect::<Vec<_>>();
         let values: Vec<_> = operands.iter().map(|operand| operand.low).collect();
         let folded = self.code.borrow_mut().fold(op, &values);
         match folded {
-            Some(low) => Num { builder: self, low, high: None },
-            None => self.step(Op::Alu(op), operands, 1)[0],
+            Some(low) => Num { builder: self, low, high: None, narrow: None },
+            None => self.emit(Op::Alu(op), operands, 1)[0],
         }
     }
 
@@ -80,16 +86,24 @@ impl Builder {
             self.refused.set(Some(op));
         }
         let pairs: Vec<_> = operands.iter().flat_map(|num| [num.half(0), num.half(1)]).collect();
-        let result = self.step(Op::Wide(op), &pairs, 2);
+        let result = self.emit(Op::Wide(op), &pairs, 2);
         let narrow = wide::is_comparison(op) || operands[0].high.is_none();
         if narrow { result[0] } else { result[0].with_high(result[1]) }
     }
 
-    /// Builds steps that stand for the work of fixed hardware, and so cost nothing.
+    /// Builds insts that stand for the work of fixed hardware, and so cost nothing.
     pub fn for_free<T>(&self, build: impl FnOnce() -> T) -> T {
         let before = self.free.replace(true);
         let built = build();
         self.free.set(before);
+        built
+    }
+
+    /// Builds insts that only keep a value in its form, and so belong to no instruction.
+    fn unlisted<T>(&self, build: impl FnOnce() -> T) -> T {
+        let before = self.origin.take();
+        let built = self.for_free(build);
+        self.origin.set(before);
         built
     }
 }
@@ -109,6 +123,44 @@ impl<'a> Num<'a> {
 
     pub fn with_high(self, high: Num) -> Num<'a> {
         Num { high: Some(high.low), ..self }
+    }
+
+    /// Says that it is in the form that `scalar` has in registers.
+    pub fn known_as(self, scalar: Scalar) -> Num<'a> {
+        Num { narrow: scalar.is_narrow().then_some(scalar), ..self }
+    }
+
+    /// Rounds or wraps the result of 32-bit arithmetic, for a narrower type.
+    pub fn narrowed(self, scalar: Scalar) -> Num<'a> {
+        if !scalar.is_narrow() || self.narrow == Some(scalar) {
+            return self.known_as(scalar);
+        }
+        let narrowed = self.builder.unlisted(|| match scalar {
+            Scalar::F16 => self.half(0).map(Alu::RoundToHalf),
+            _ => self.half(0).with_word(Alu::And, (1 << (8 * scalar.bytes())) - 1),
+        });
+        narrowed.known_as(scalar)
+    }
+
+    /// An integer of 8 or 16 bits as a signed one of 32. Any other scalar stays as it is.
+    pub fn sign_extended(self) -> Num<'a> {
+        let Some(scalar) = self.narrow.filter(|scalar| !scalar.is_float()) else { return self };
+        let rest = 32 - 8 * scalar.bytes();
+        self.builder.unlisted(|| {
+            self.with_word(Alu::ShiftLeft, rest).with_word(Alu::ShiftRightSigned, rest)
+        })
+    }
+
+    /// The bits that it has in memory.
+    pub fn encoded(self, scalar: Scalar) -> Num<'a> {
+        if scalar == Scalar::F16 { self.builder.unlisted(|| self.map(Alu::ToHalf)) } else { self }
+    }
+
+    /// The scalar that these bits stand for in memory. Those above its width must be zeros.
+    pub fn decoded(self, scalar: Scalar) -> Num<'a> {
+        let is_half = scalar == Scalar::F16;
+        let value = if is_half { self.builder.unlisted(|| self.map(Alu::FromHalf)) } else { self };
+        value.known_as(scalar)
     }
 
     pub fn constant(self) -> Option<u32> {

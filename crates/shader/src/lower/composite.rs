@@ -1,15 +1,15 @@
-//! Building vectors, arrays and structures, and taking them apart. None of it takes a step.
+//! Building vectors, arrays and structures, and taking them apart. Most of it takes no inst.
 
 use std::ops::Range;
 
 use rspirv::spirv::Op;
 
 use super::builder::words;
-use super::{Lowering, Parts};
-use crate::error::{OrMalformed, Result, malformed, unsupported};
+use super::{Data, Lowering, Num, Parts};
+use crate::error::{OrMalformed, Result, malformed};
 use crate::module::Instruction;
 use crate::operations::Alu;
-use crate::types::{Scalar, Type};
+use crate::types::Type;
 
 impl<'a> Lowering<'a> {
     pub(super) fn composite(&self, instruction: &Instruction) -> Parts<'a> {
@@ -19,13 +19,15 @@ impl<'a> Lowering<'a> {
             Op::CopyLogical | Op::SampledImage | Op::Image | Op::ExpectKHR => {
                 operand(0)?.parts.to_vec()
             }
-            Op::Bitcast => {
-                let (from, to) = (operand(0)?, self.result_type(instruction)?);
-                if [&from.of, &to].iter().any(|own| own.scalar() == Some(Scalar::F16)) {
-                    return unsupported("a bit cast of 16-bit floats");
-                }
-                self.assemble(&to, &words(&from.parts))?
+            Op::Bitcast => self.bit_cast(operand(0)?, &*self.result_type(instruction)?)?,
+            Op::ConvertUToPtr => {
+                let address = self.scalar(instruction, 0)?;
+                vec![address.half(0).with_high(address.half(1))]
             }
+            Op::ConvertPtrToU if self.result_type(instruction)?.words == 1 => {
+                vec![self.scalar(instruction, 0)?.half(0)]
+            }
+            Op::ConvertPtrToU => vec![self.scalar(instruction, 0)?],
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
                 let count = self.result_type(instruction)?.count as usize;
                 let mut parts = Vec::new();
@@ -70,6 +72,41 @@ impl<'a> Lowering<'a> {
             _ => return Ok(None),
         }))
     }
+
+    /// Packs the scalars' bits into words, lowest first, and cuts those up again.
+    fn bit_cast(&self, from: &Data<'a>, to: &Type) -> Result<Vec<Num<'a>>> {
+        let (Some(old), Some(new)) = (from.of.scalar(), to.scalar()) else {
+            // One is a buffer reference.
+            return self.assemble(to, &words(&from.parts));
+        };
+        self.builder.for_free(|| {
+            let pack = |fields: &[Num<'a>]| {
+                let shifts = (0..32).step_by(8 * old.bytes() as usize);
+                let placed = fields
+                    .iter()
+                    .zip(shifts)
+                    .map(|(field, by)| shifted(field.encoded(old), Alu::ShiftLeft, by));
+                placed
+                    .reduce(|word, field| word.with(Alu::Or, field))
+                    .expect("chunks are not empty")
+            };
+            let packed = words(&from.parts);
+            let packed = packed.chunks(4 / old.bytes().min(4) as usize).map(pack);
+            let cut = |word: Num<'a>| {
+                let shifts = (0..32).step_by(8 * new.bytes() as usize);
+                shifts.map(move |by| match new.bytes() {
+                    size @ (1 | 2) => shifted(word, Alu::ShiftRight, by)
+                        .with_word(Alu::And, (1 << (8 * size)) - 1),
+                    _ => word,
+                })
+            };
+            self.decode(to, &packed.flat_map(cut).take(to.words as usize).collect::<Vec<_>>())
+        })
+    }
+}
+
+fn shifted(word: Num, op: Alu, by: u32) -> Num {
+    if by == 0 { word } else { word.with_word(op, by) }
 }
 
 /// The scalars that a list of indices leads to.

@@ -4,24 +4,33 @@ use std::rc::Rc;
 
 use rspirv::spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ImageFormat, Op, StorageClass};
 
-use super::{Item, Lowering, Pointer};
+use super::{Item, Lowering, Pointer, Root};
 use crate::bind::Resource;
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported};
-use crate::ir::Space;
-use crate::module::{Id, Instruction};
+
+use crate::module::{Id, Instruction, Stage};
 use crate::operations::Alu;
 use crate::types::{Image, Kind, Member, Scalar, Type};
 
 const MAX_GROUP_THREADS: u64 = 1024;
 const MAX_WORKGROUP_WORDS: u32 = 1 << 18;
-const NARROW_IN_BUFFER: &str = "a value of under 32 bits in a buffer";
 
 impl<'a> Lowering<'a> {
-    pub(super) fn declarations(&mut self) -> Result<()> {
+    /// Declares the globals, and gives them their inputs.
+    pub(super) fn bind_globals(&mut self) -> Result<()> {
         let mut resources = Vec::new();
         for instruction in self.module.globals.iter().filter(|global| !global.is_remark) {
             match self.declare(instruction, &mut resources) {
-                Err(error @ Error::Unsupported(_)) => {
+                // The defaults of specialisation constants may make a type impossible.
+                Err(error @ Error::Usage(_)) if instruction.op == Op::TypeArray => {
+                    drop(self.unusable.insert(instruction.result, error))
+                }
+                Err(error @ Error::Usage(_))
+                    if !self.unusable.values().any(|known| *known == error) =>
+                {
+                    return Err(error);
+                }
+                Err(error @ (Error::Unsupported(_) | Error::Usage(_))) => {
                     drop(self.unusable.insert(instruction.result, error))
                 }
                 declared => declared?,
@@ -30,7 +39,12 @@ impl<'a> Lowering<'a> {
         for (resource, bound) in self.binder.bind(resources)? {
             self.attach(resource, bound)?;
         }
-        self.binder.check_all_taken()?;
+        self.binder.share_inputs();
+        self.binder.check_all_taken()
+    }
+
+    pub(super) fn declarations(&mut self) -> Result<()> {
+        self.bind_globals()?;
         let sides = self.group_size_ids();
         self.group_size = self.stated_group_size(sides)?;
         let threads =
@@ -47,6 +61,7 @@ impl<'a> Lowering<'a> {
 
     fn declare(&mut self, instruction: &Instruction, resources: &mut Vec<Resource>) -> Result<()> {
         let parts = match instruction.op {
+            Op::TypeForwardPointer => return self.forward_pointer(instruction.word(0)?),
             _ if instruction.result == 0 => return Ok(()),
             Op::String | Op::ExtInstImport => return Ok(()),
             Op::Variable => return self.global_variable(instruction, resources),
@@ -72,12 +87,12 @@ impl<'a> Lowering<'a> {
                 return Ok(());
             }
         };
-        let parts = self.specialised(instruction)?.unwrap_or(parts);
+        let parts = self.specialised(instruction, &parts)?.unwrap_or(parts);
         self.define(instruction, parts)
     }
 
     pub(super) fn decoration(&self, id: Id, which: Decoration) -> Option<u32> {
-        self.module.notes.decoration(id, None, which)
+        self.module.annotations.decoration(id, None, which)
     }
 
     fn kind(&self, instruction: &Instruction) -> Result<Kind> {
@@ -85,12 +100,18 @@ impl<'a> Lowering<'a> {
         let sequence = |length| {
             let element = inner(0)?;
             let stated = self.decoration(instruction.result, Decoration::ArrayStride);
-            let stride = stated.map_or(Ok(element.size), words_in)?;
+            let is_struct = matches!(element.kind, Kind::Struct(_));
+            let stride =
+                stated.unwrap_or(if is_struct { word_aligned(element.size) } else { element.size });
             Ok(Kind::Sequence { element, length, stride })
         };
         Ok(match (instruction.op, instruction.operands.as_slice()) {
             (Op::TypeVoid | Op::TypeFunction, _) => Kind::Void,
             (Op::TypeBool, _) => Kind::Scalar(Scalar::Bool),
+            (Op::TypeInt, [8, 0]) => Kind::Scalar(Scalar::U8),
+            (Op::TypeInt, [8, _]) => Kind::Scalar(Scalar::I8),
+            (Op::TypeInt, [16, 0]) => Kind::Scalar(Scalar::U16),
+            (Op::TypeInt, [16, _]) => Kind::Scalar(Scalar::I16),
             (Op::TypeInt, [32, 0]) => Kind::Scalar(Scalar::U32),
             (Op::TypeInt, [32, _]) => Kind::Scalar(Scalar::I32),
             (Op::TypeInt, [64, 0]) => Kind::Scalar(Scalar::U64),
@@ -99,6 +120,9 @@ impl<'a> Lowering<'a> {
             (Op::TypeFloat, [32]) => Kind::Scalar(Scalar::F32),
             (Op::TypeFloat, [64]) => Kind::Scalar(Scalar::F64),
             (Op::TypeInt, [bits, ..]) => return unsupported(format!("an integer of {bits} bits")),
+            (Op::TypeFloat, [_, _]) => {
+                return unsupported("bfloat16, or a float of under 16 bits,");
+            }
             (Op::TypeFloat, [bits, ..]) => return unsupported(format!("a float of {bits} bits")),
             (Op::TypeVector | Op::TypeMatrix, [_, length @ 2..=4]) => sequence(*length)?,
             (Op::TypeArray, &[_, id]) => match self.constant(instruction, 1)? as i32 {
@@ -112,10 +136,10 @@ impl<'a> Lowering<'a> {
             },
             (Op::TypeRuntimeArray, _) => sequence(0)?,
             (Op::TypeStruct, _) => Kind::Struct(self.members(instruction)?),
-            (Op::TypePointer, [class, _])
-                if *class == StorageClass::PhysicalStorageBuffer as u32 =>
+            (Op::TypePointer, &[class, target])
+                if class == StorageClass::PhysicalStorageBuffer as u32 =>
             {
-                return unsupported("a buffer reference");
+                Kind::Reference(target)
             }
             (Op::TypePointer, _) => Kind::Pointer(inner(1)?),
             (Op::TypeSampler, _) => Kind::Sampler,
@@ -128,34 +152,42 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Declares a buffer reference ahead of its place, as a structure that holds it needs.
+    fn forward_pointer(&mut self, id: Id) -> Result<()> {
+        let pointer = self.module.globals.iter().find(|global| global.result == id);
+        let target = pointer.or_malformed("a forward pointer is never declared")?.word(1)?;
+        self.types.insert(id, Type::new(Kind::Reference(target))?);
+        Ok(())
+    }
+
     fn members(&self, instruction: &Instruction) -> Result<Vec<Member>> {
-        let (notes, id) = (&self.module.notes, instruction.result);
+        let (annotations, id) = (&self.module.annotations, instruction.result);
         let mut members: Vec<Member> = Vec::new();
         for (&member_type, index) in instruction.operands.iter().zip(0..) {
-            let decoration = |which| notes.decoration(id, Some(index), which);
+            let decoration = |which| annotations.decoration(id, Some(index), which);
             if !self.types.contains_key(&member_type) && !self.unusable.contains_key(&member_type) {
                 return unsupported("a structure that refers to a later type");
             }
             let mut of = self.type_of(member_type)?;
             if let Some(bytes) = decoration(Decoration::MatrixStride) {
-                of = of.with_matrix_layout(
-                    words_in(bytes)?,
-                    decoration(Decoration::RowMajor).is_some(),
-                )?;
+                of = of.with_matrix_layout(bytes, decoration(Decoration::RowMajor).is_some())?;
             }
             let packed = members.last().map_or(0, |last| last.offset.saturating_add(last.of.size));
-            let offset = decoration(Decoration::Offset).map_or(Ok(packed), words_in)?;
+            let offset = decoration(Decoration::Offset).unwrap_or(word_aligned(packed));
             let is_flat = decoration(Decoration::Flat).is_some();
-            members.push(Member { name: notes.member_name(id, index).into(), of, offset, is_flat });
+            members.push(Member {
+                name: annotations.member_name(id, index).into(),
+                of,
+                offset,
+                is_flat,
+            });
         }
         Ok(members)
     }
 
     fn image_type(&self, instruction: &Instruction) -> Result<Image> {
-        let texel = self
-            .type_of(instruction.word(0)?)?
-            .scalar()
-            .filter(|&texel| texel.words() == 1 && texel != Scalar::F16);
+        let texel =
+            self.type_of(instruction.word(0)?)?.scalar().filter(|&texel| texel.bytes() == 4);
         let (dimension, arrayed) =
             (instruction.named(1, Dim::from_u32)?, instruction.word(3)? == 1);
         match (texel, dimension) {
@@ -193,7 +225,7 @@ impl<'a> Lowering<'a> {
     ) -> Result<()> {
         use StorageClass::*;
         let (id, of) = (instruction.result, self.pointee(instruction)?);
-        let name = self.module.notes.name(id, None);
+        let name = self.module.annotations.name(id, None);
         match instruction.named(0, StorageClass::from_u32)? {
             Private => self.variable(instruction).map(drop),
             Input => self.input(instruction),
@@ -207,14 +239,14 @@ impl<'a> Lowering<'a> {
                 Ok(())
             }
             Workgroup => {
-                let offset = self.workgroup_words;
-                self.workgroup_words += of.size;
+                let offset = 4 * self.workgroup_words;
+                self.workgroup_words += of.size.div_ceil(4);
                 if self.workgroup_words > MAX_WORKGROUP_WORDS {
                     return Err(Error::TooLarge("it has over 1 MiB of workgroup memory".into()));
                 }
                 self.items.insert(
                     id,
-                    Item::Pointer(Pointer { offset, ..Pointer::to(of, Space::Workgroup) }),
+                    Item::Pointer(Pointer { offset, ..Pointer::to(of, Root::Workgroup) }),
                 );
                 Ok(())
             }
@@ -239,22 +271,25 @@ impl<'a> Lowering<'a> {
         let id = variable.result;
         let is_block =
             !matches!(class, StorageClass::UniformConstant | StorageClass::AtomicCounter);
-        if is_block && !matches!(of.kind, Kind::Struct(_)) {
-            return unsupported("an array of buffers");
-        } else if of.scalars().contains(&Scalar::F16) {
-            return unsupported(NARROW_IN_BUFFER);
+        let global = |id| {
+            let found = self.module.globals.iter().find(|global| global.result == id);
+            found.or_malformed("a variable has no type")
+        };
+        let (mut block, mut element) = (global(variable.result_type)?.word(1)?, &of);
+        if is_block && let Kind::Sequence { element: inner, .. } = &of.kind {
+            (block, element) = (global(block)?.word(0)?, inner);
         }
-        let pointer =
-            self.module.globals.iter().find(|global| global.result == variable.result_type);
-        let block = pointer.or_malformed("a variable has no type")?.word(1)?;
+        if is_block && !matches!(element.kind, Kind::Struct(_)) {
+            return unsupported("an array of arrays of buffers");
+        }
         let is_storage_buffer = class == StorageClass::StorageBuffer
             || self.decoration(block, Decoration::BufferBlock).is_some();
-        let mut names = vec![self.module.notes.name(id, None)];
-        if let (Kind::Struct(members), true) = (&of.kind, is_block) {
+        let mut names = vec![self.module.annotations.name(id, None)];
+        if let (Kind::Struct(members), true) = (&element.kind, is_block) {
             if let ([only], true) = (members.as_slice(), is_storage_buffer) {
                 names.push(&only.name);
             }
-            names.push(self.module.notes.name(block, None));
+            names.push(self.module.annotations.name(block, None));
         }
         let set = self.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
         // glslang, DXC and Slang each name the hidden counter of an HLSL buffer in their own way.
@@ -264,11 +299,12 @@ impl<'a> Lowering<'a> {
             || names[0].strip_suffix(".counter").is_some_and(|buffer| {
                 let elements = format!("{buffer}.elements");
                 let mut globals = self.module.globals.iter();
-                globals.any(|global| self.module.notes.name(global.result, None) == elements)
+                globals.any(|global| self.module.annotations.name(global.result, None) == elements)
             });
         Ok(Resource {
             id,
             is_counter,
+            is_block,
             names: names.into_iter().filter(|name| !name.is_empty()).map(String::from).collect(),
             binding: self.decoration(id, Decoration::Binding).map(|binding| (set, binding)),
             is_storage_buffer: is_storage_buffer && !is_counter,
@@ -292,6 +328,9 @@ impl<'a> Lowering<'a> {
 
     fn stated_group_size(&self, ids: Option<&[Id]>) -> Result<[u32; 3]> {
         let entry = &self.module.entry;
+        if entry.stage == Stage::Vertex {
+            return Ok([super::VERTICES_PER_GROUP, 1, 1]);
+        }
         let mut sides = Vec::new();
         for &id in ids.unwrap_or_default() {
             sides.extend(self.data(id)?.parts.iter().filter_map(|side| side.constant()));
@@ -305,6 +344,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn words_in(bytes: u32) -> Result<u32> {
-    if bytes.is_multiple_of(4) { Ok(bytes / 4) } else { unsupported(NARROW_IN_BUFFER) }
+fn word_aligned(bytes: u32) -> u32 {
+    bytes.checked_next_multiple_of(4).unwrap_or(bytes)
 }

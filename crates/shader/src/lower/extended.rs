@@ -6,7 +6,7 @@ use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::{Lowering, Num, Parts, dot};
 use crate::error::Result;
-use crate::exec::Hazard;
+use crate::hazard::Hazard;
 use crate::module::Instruction;
 use crate::operations::Alu;
 use crate::types::Type;
@@ -143,10 +143,10 @@ impl<'a> Lowering<'a> {
             Glsl::Refract => self.refract(instruction),
             // With one sample in a pixel, these are all its centre.
             Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample => {
-                self.load(self.pointer(instruction, FIRST)?)
+                self.load(&self.pointer(instruction, FIRST)?)
             }
             Glsl::InterpolateAtOffset => {
-                let centre = self.load(self.pointer(instruction, FIRST)?)?;
+                let centre = self.load(&self.pointer(instruction, FIRST)?)?;
                 let [x, y] = self.fixed(instruction, FIRST + 1)?;
                 let [across, down] = self.derivatives(&centre, false, Hazard::Derivative);
                 Ok((0..centre.len()).map(|at| centre[at] + x * across[at] + y * down[at]).collect())

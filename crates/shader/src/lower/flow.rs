@@ -1,4 +1,9 @@
-//! Blocks, branches and inlined calls.
+//! Basic blocks, branches and inlined calls.
+//!
+//! Blocks are emitted in their function's order, and only if some branch leads to them. Branches name
+//! labels, which are resolved to blocks at the end. A block with one unconditional predecessor just
+//! before it is merged into that one. `OpPhi` and return values go through private variables, which
+//! the SSA construction promotes like any others.
 
 use std::collections::HashMap;
 
@@ -7,8 +12,9 @@ use rspirv::spirv::Op;
 
 use super::{Item, Lowering, Num};
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported};
-use crate::ir::{self, Choice, Exit, Origin};
+use crate::ir::{self, Choice, Origin, Terminator};
 use crate::module::{Block, Function, Id, Instruction, Language};
+use crate::types::Scalar;
 
 /// The most operands and results, once every call is inlined.
 const MAX_SIZE: usize = 1 << 23;
@@ -52,7 +58,8 @@ impl<'a> Lowering<'a> {
         self.inline(self.module.entry.function, Vec::new())?;
         self.builder.origin.set(Origin::default());
         if self.flow.open {
-            self.write_outputs()?;
+            let may_discard = self.flow.labels[END].jumps > 0;
+            self.write_outputs(may_discard)?;
             self.jump(END)?;
         }
         self.flow.labels[END].block = self.start_block();
@@ -66,7 +73,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn start_block(&mut self) -> usize {
+    pub(super) fn start_block(&mut self) -> usize {
         let blocks = &mut self.builder.code.borrow_mut().blocks;
         blocks.push(ir::Block::default());
         self.flow.open = true;
@@ -101,7 +108,7 @@ impl<'a> Lowering<'a> {
             }
             label.jumps += 1;
         }
-        let exit = Exit { choice, operand: operand.map(|operand| operand.low), targets };
+        let exit = Terminator { choice, operand: operand.map(|operand| operand.low), targets };
         self.builder.code.borrow_mut().blocks.last_mut().expect("a block is open").exit = exit;
         self.flow.open = false;
         Ok(())
@@ -201,7 +208,7 @@ impl<'a> Lowering<'a> {
                 self.jump(frame.after)
             }
             Op::Kill if self.module.language == Language::Wgsl && !frame.merges.is_empty() => {
-                self.builder.step(ir::Op::Demote, &[], 0);
+                self.builder.emit(ir::Op::Demote, &[], 0);
                 let merge = frame.blocks.get(&frame.merges[frame.merges.len() - 1]);
                 self.jump(merge.or_malformed("a merge block is missing")?.1)
             }
@@ -245,6 +252,9 @@ impl<'a> Lowering<'a> {
         if operand.high.is_some() {
             return unsupported("a switch on 64 bits");
         }
+        // A signed selector's literals are sign-extended.
+        let is_signed = self.operand(instruction, 0)?.of.scalar().is_some_and(Scalar::is_signed);
+        let operand = if is_signed { operand.sign_extended() } else { operand };
         let literals = instruction.parsed.iter().filter_map(|operand| match operand {
             Operand::LiteralBit32(literal) => Some(*literal),
             _ => None,

@@ -2,9 +2,9 @@
 
 use rspirv::spirv::{Dim, ImageOperands, Op};
 
-use super::{Lowering, Num, Parts, Pointer, packing};
+use super::{Lowering, Num, Parts, Pointer, Root, packing};
 use crate::error::{OrMalformed, Result, malformed, unsupported};
-use crate::ir::{self, Builtin, Space};
+use crate::ir::{self, Builtin};
 use crate::module::Instruction;
 use crate::operations::Alu;
 use crate::types::{Image, Kind};
@@ -39,7 +39,7 @@ impl<'a> Lowering<'a> {
                 let extras = self.extras(instruction, 2)?;
                 let level = extras.level.unwrap_or(self.builder.word(0));
                 let operands = [self.texel_place(instruction, &extras)?, vec![level]].concat();
-                self.builder.step(ir::Op::Fetch, &narrow(operands), 4)
+                self.builder.emit(ir::Op::Fetch, &narrow(operands), 4)
             }
             ImageWrite => {
                 let format = format!("{:?}", self.image_operand(instruction)?.1.format);
@@ -49,7 +49,7 @@ impl<'a> Lowering<'a> {
                 };
                 let mut operands = self.texel_place(instruction, &self.extras(instruction, 3)?)?;
                 operands.extend(texel.iter().map(stored));
-                return Ok(Some(self.builder.step(ir::Op::Write, &narrow(operands), 0)));
+                return Ok(Some(self.builder.emit(ir::Op::Write, &narrow(operands), 0)));
             }
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels => self.query(instruction)?,
             ImageQuerySamples => vec![self.builder.word(1)],
@@ -130,7 +130,7 @@ impl<'a> Lowering<'a> {
 
     /// Three sides, and the number of levels.
     pub(super) fn size(&self, handle: Num<'a>, level: Num<'a>) -> Vec<Num<'a>> {
-        self.builder.step(ir::Op::ImageSize, &narrow(vec![handle, level]), 4)
+        self.builder.emit(ir::Op::ImageSize, &narrow(vec![handle, level]), 4)
     }
 
     fn query(&self, instruction: &Instruction) -> Result<Vec<Num<'a>>> {
@@ -155,7 +155,7 @@ impl<'a> Lowering<'a> {
             return malformed(format!("{instruction} needs an image"));
         };
         if self.bindings.missing.contains_key(&instruction.word(0)?) {
-            return Ok(Pointer::to(self.pointee(instruction)?, Space::Workgroup));
+            return Ok(Pointer::to(self.pointee(instruction)?, Root::Workgroup));
         }
         let Some(&index) = self.bindings.images.get(&instruction.word(0)?) else {
             return unsupported("an atomic operation on an image that is not named directly");
@@ -168,10 +168,10 @@ impl<'a> Lowering<'a> {
                 .with_word(Alu::IMul, size[axis])
                 .with(Alu::IAdd, self.checked(place[axis], size[axis]))
         });
-        let varying = Some(texel.with_word(Alu::IMul, image.channels as u32));
+        let varying = Some(texel.with_word(Alu::IMul, 4 * image.channels as u32));
         Ok(Pointer {
             varying,
-            ..Pointer::to(self.pointee(instruction)?, Space::Buffer(image.buffer))
+            ..Pointer::to(self.pointee(instruction)?, Root::Buffer(image.buffer))
         })
     }
 }

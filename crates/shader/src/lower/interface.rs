@@ -3,8 +3,9 @@
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode};
 
 use super::{Lowering, Num, packing};
+use crate::bind::Varying;
 use crate::error::{Error, Result};
-use crate::ir::{Builtin, Op, Source};
+use crate::ir::{Builtin, Op, ValueKind};
 use crate::module::{Instruction, Stage};
 use crate::operations::Alu;
 use crate::types::{Kind, Scalar, Type};
@@ -16,7 +17,12 @@ impl<'a> Lowering<'a> {
         let pointer = self.variable(variable)?;
         if self.decoration(id, Decoration::BuiltIn).is_none() {
             let is_flat = self.decoration(id, Decoration::Flat).is_some();
-            let parts = self.varying(self.module.notes.name(id, None), &pointer.of, is_flat)?;
+            let parts = match self.fed_input(variable, &pointer.of)? {
+                Some(parts) => parts,
+                None => {
+                    self.varying(self.module.annotations.name(id, None), &pointer.of, is_flat)?
+                }
+            };
             self.store(&pointer, &parts)?;
         }
         Ok(())
@@ -26,12 +32,13 @@ impl<'a> Lowering<'a> {
         for global in &self.module.globals {
             let id = global.result;
             let builtin = self.decoration(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32);
-            let (Some(builtin), Some(pointer)) = (builtin, self.variables.get(&id)) else {
+            let (Some(builtin), Some(pointer)) = (builtin, self.variables.get(&id).cloned()) else {
                 continue;
             };
-            match self.builder.for_free(|| self.builtin(builtin)) {
+            let drawn = self.drawn_builtin(builtin);
+            match drawn.or_else(|| self.builder.for_free(|| self.builtin(builtin))) {
                 Some(parts) => {
-                    self.store(pointer, &parts[..parts.len().min(pointer.of.count as usize)])?
+                    self.store(&pointer, &parts[..parts.len().min(pointer.of.count as usize)])?
                 }
                 None if builtin == BuiltIn::FragDepth => {}
                 None => {
@@ -44,11 +51,22 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    /// A word that stands for an input which would differ between pixels.
+    fn stand_in(&self, word: u32, assumption: Option<u32>) -> Num<'a> {
+        self.builder.known(ValueKind::Input { word, varies: true, assumption })
+    }
+
     /// (u, v, 0, 1), where u and v run from 0 to 1.
-    fn place_in_picture(&self) -> [Num<'a>; 4] {
-        let (builder, size) = (self.builder, self.binder.picture_size());
-        let across = |axis| builder.builtin(Builtin::Pixel(axis)) / f64::from(size[axis]);
-        [across(0), across(1), builder.float(0.0), builder.float(1.0)]
+    fn place_in_picture(&self, assumption: Option<u32>) -> [Num<'a>; 4] {
+        let (float, size) =
+            (|number: f32| self.stand_in(number.to_bits(), assumption), self.binder.picture_size());
+        let across = |axis| self.builder.builtin(Builtin::Pixel(axis)) / float(size[axis] as f32);
+        [across(0), across(1), float(0.0), float(1.0)]
+    }
+
+    /// A built-in value that only a real draw would give.
+    fn made_up(&self, name: &str, value: &str, word: u32) -> Num<'a> {
+        self.stand_in(word, Some(self.binder.make_up(name, value, None)))
     }
 
     /// With no vertex shader, an input is the pixel's place in the picture, unless it is given.
@@ -67,22 +85,34 @@ impl<'a> Lowering<'a> {
         let builder = self.builder;
         let scalars: Vec<_> = of.leaves().into_iter().map(|(_, scalar)| scalar).collect();
         let last = name.rsplit('.').next().unwrap_or(name);
-        if let Some(words) = self.binder.constant(&[last.into(), name.into()], &scalars)? {
-            let words: Vec<_> =
-                words.into_iter().map(|word| builder.known(Source::Uniform(word))).collect();
-            return self.assemble(of, &words);
-        }
-        let mut parts = self.zeros(of)?;
+        let (assumption, is_flat) =
+            match self.binder.varying(&[last.into(), name.into()], &scalars, is_flat)? {
+                Varying::Given(given) => {
+                    let words =
+                        given.words.iter().map(|&word| self.stand_in(word, given.assumption));
+                    return self.decode(of, &words.collect::<Vec<_>>());
+                }
+                Varying::Position => (None, false),
+                Varying::MadeUp(assumption) => (Some(assumption), is_flat),
+            };
+        let mut parts =
+            self.assemble(of, &vec![self.stand_in(0, assumption); of.words as usize])?;
         let place = match is_flat {
-            true => [0f32, 0.0, 0.0, 1.0].map(|at| builder.known(Source::Uniform(at.to_bits()))),
-            false => builder.for_free(|| self.place_in_picture()),
+            true => [0f32, 0.0, 0.0, 1.0].map(|at| self.stand_in(at.to_bits(), assumption)),
+            false => builder.for_free(|| self.place_in_picture(assumption)),
         };
         for (index, part) in parts.iter_mut().enumerate().take(4) {
             if matches!(scalars[index], Scalar::F16 | Scalar::F32) {
-                *part = place[index];
+                *part = place[index].narrowed(scalars[index]);
             }
         }
         Ok(parts)
+    }
+
+    pub(super) fn pixel(&self) -> [Num<'a>; 2] {
+        let whole = self.module.entry.mode(ExecutionMode::PixelCenterInteger).is_some();
+        let centre = [0, 1].map(|axis| self.builder.builtin(Builtin::Pixel(axis)));
+        centre.map(|along| if whole { along - 0.5 } else { along })
     }
 
     fn builtin(&self, which: BuiltIn) -> Option<Vec<Num<'a>>> {
@@ -101,19 +131,25 @@ impl<'a> Lowering<'a> {
         let next = lane.with_word(Alu::IAdd, 1);
         Some(match which {
             BuiltIn::FragCoord => {
-                let whole = self.module.entry.mode(ExecutionMode::PixelCenterInteger).is_some();
-                let along = |axis| builder.builtin(Builtin::Pixel(axis));
-                let pixel = |axis| if whole { along(axis) - 0.5 } else { along(axis) };
-                vec![pixel(0), pixel(1), builder.float(0.0), builder.float(1.0)]
+                let [x, y] = self.pixel();
+                vec![
+                    x,
+                    y,
+                    self.made_up("FragCoord.z", "0", 0),
+                    self.made_up("FragCoord.w", "1", 1f32.to_bits()),
+                ]
             }
-            BuiltIn::PointCoord => self.place_in_picture().to_vec(),
-            BuiltIn::FrontFacing => vec![builder.word(!0)],
+            BuiltIn::PointCoord => {
+                self.place_in_picture(Some(self.binder.make_up("PointCoord", "u,v", None))).to_vec()
+            }
+            BuiltIn::FrontFacing => vec![self.made_up("FrontFacing", "true", !0)],
             BuiltIn::HelperInvocation => vec![self.is_helper()],
             // A pixel has one sample, which covers no helper. An output starts as the input.
             BuiltIn::SampleMask => vec![self.is_helper().map(Alu::Not).with_word(Alu::And, 1)],
             BuiltIn::SamplePosition => vec![builder.float(0.5); 2],
-            BuiltIn::SampleId | BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewIndex => {
-                vec![zero]
+            BuiltIn::SampleId => vec![zero],
+            BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewIndex => {
+                vec![self.made_up(&format!("{which:?}"), "0", 0)]
             }
             BuiltIn::LocalInvocationIndex => vec![index],
             BuiltIn::LocalInvocationId => axes(&local),
@@ -143,8 +179,10 @@ impl<'a> Lowering<'a> {
     }
 
     /// The output at the lowest location is the colour. The others only have to be computed.
-    pub(super) fn write_outputs(&mut self) -> Result<()> {
-        if self.module.stage() == Stage::Compute {
+    pub(super) fn write_outputs(&mut self, may_discard: bool) -> Result<()> {
+        if let Some(mesh) = self.binder.mesh() {
+            return self.write_vertex(mesh);
+        } else if self.module.stage() == Stage::Compute {
             return Ok(());
         }
         self.outputs.sort_by_key(|(location, _)| *location);
@@ -166,11 +204,22 @@ impl<'a> Lowering<'a> {
         {
             self.builder.for_free(|| {
                 let is_dropped = samples.with_word(Alu::And, 1).with_word(Alu::IEqual, 0);
-                self.builder.step(Op::Demote, &[is_dropped], 0)
+                self.builder.emit(Op::Demote, &[is_dropped], 0)
+            });
+        }
+        if let Some((image, _)) = self.binder.memory.target {
+            self.builder.for_free(|| {
+                let [x, y] =
+                    [0, 1].map(|axis| self.builder.builtin(Builtin::Pixel(axis)).map(Alu::FToS));
+                let texel = [self.builder.word(image as u32), x, y, self.builder.word(0)];
+                self.builder.emit(Op::Write, &[texel, colour].concat(), 0)
             });
         }
         operands.insert(0, self.builder.for_free(|| packing::as_pixel(colour)));
-        self.builder.step(Op::Output, &operands, 0);
+        if let Some(geometry) = self.binder.geometry() {
+            self.write_fragment(geometry, operands[0], may_discard)?;
+        }
+        self.builder.emit(Op::Output, &operands, 0);
         Ok(())
     }
 }

@@ -1,6 +1,11 @@
-//! SPIR-V to [`Code`]: calls are inlined, and every value becomes a list of scalars.
+//! SPIR-V to [`Code`], in one walk over the entry point. Calls are inlined, and vectors, matrices and
+//! structures are scalarised: each id stands for a list of scalars, or for a pointer.
+//!
+//! Each file lowers one family of instructions. A declaration that is not supported is an error only
+//! once the code uses it.
 
 mod arithmetic;
+mod atomics;
 mod builder;
 mod composite;
 mod declarations;
@@ -14,22 +19,25 @@ mod pointers;
 mod sampling;
 mod specialisation;
 mod subgroup;
+mod variables;
+mod varyings;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use rspirv::spirv::Op;
 
-use crate::bind::{Binder, Inputs};
+use crate::bind::{Assumption, Binder, Declared, Inputs};
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported, usage};
 use crate::ir::Code;
 use crate::memory::Memory;
 use crate::module::{Id, Instruction, Module};
-use crate::operations::Alu;
-use crate::types::{Scalar, Type};
+
+use crate::types::Type;
 use builder::{Builder, Num};
-use pointers::Pointer;
+use pointers::{Pointer, Root};
+pub(crate) use varyings::VERTICES_PER_GROUP;
 
 /// The most scalars in one value or variable.
 const MAX_SCALARS: u32 = 1 << 18;
@@ -37,35 +45,39 @@ const MAX_SCALARS: u32 = 1 << 18;
 pub(crate) struct Lowered {
     pub code: Code,
     pub memory: Memory,
+    pub assumptions: Vec<Assumption>,
     pub group_size: [u32; 3],
     pub workgroup_words: u32,
+    pub constants: BTreeMap<u32, Vec<u32>>,
 }
 
 pub(crate) fn lower(module: &Module, inputs: &Inputs) -> Result<Lowered> {
     let builder = Builder::default();
-    let mut lowering = Lowering {
-        module,
-        builder: &builder,
-        binder: Binder::new(inputs, module),
-        types: HashMap::new(),
-        items: HashMap::new(),
-        unusable: HashMap::new(),
-        variables: HashMap::new(),
-        bindings: pointers::Bindings::default(),
-        missing: RefCell::default(),
-        flow: flow::State::default(),
-        outputs: Vec::new(),
-        sample_mask: None,
-        group_size: [1; 3],
-        workgroup_words: 0,
-    };
+    let mut lowering = Lowering::new(module, inputs, &builder);
     lowering.shader()?;
     if let missing @ [_, ..] = lowering.missing.borrow().as_slice() {
         let lines: Vec<_> = missing.iter().map(|what| format!("missing {what}")).collect();
         return usage(lines.join("\n"));
     }
-    let Lowering { binder, group_size, workgroup_words, .. } = lowering;
-    Ok(Lowered { code: builder.code.take(), memory: binder.memory, group_size, workgroup_words })
+    let Lowering { binder, group_size, workgroup_words, constants, .. } = lowering;
+    let (memory, assumptions) = (binder.memory, binder.assumptions.take());
+    Ok(Lowered {
+        code: builder.code.take(),
+        memory,
+        assumptions,
+        group_size,
+        workgroup_words,
+        constants,
+    })
+}
+
+/// The inputs that a shader declares, apart from those that it is given.
+pub fn list_inputs(module: &Module, inputs: &Inputs) -> std::result::Result<Vec<Declared>, Error> {
+    let builder = Builder::default();
+    let mut lowering = Lowering::new(module, inputs, &builder);
+    lowering.start_block();
+    lowering.bind_globals()?;
+    Ok(lowering.binder.not_given)
 }
 
 /// Shaders cannot recurse, so one table of ids serves every inlined copy in turn.
@@ -79,7 +91,7 @@ struct Lowering<'a> {
     unusable: HashMap<Id, Error>,
     /// The private variable for each `OpVariable`, each `OpPhi`, and each function's result.
     variables: HashMap<Id, Pointer<'a>>,
-    bindings: pointers::Bindings,
+    bindings: variables::Bindings,
     /// What the shader uses but was not given.
     missing: RefCell<Vec<String>>,
     flow: flow::State,
@@ -87,14 +99,20 @@ struct Lowering<'a> {
     outputs: Vec<(u32, Pointer<'a>)>,
     /// The one among them that says which samples to keep.
     sample_mask: Option<Pointer<'a>>,
+    /// Worked out when an input first needs it.
+    fragment: Option<varyings::Fragment<'a>>,
     group_size: [u32; 3],
     workgroup_words: u32,
+    /// The words of the specialisation constants that were set, by number.
+    constants: BTreeMap<u32, Vec<u32>>,
 }
 
 #[derive(Clone)]
 enum Item<'a> {
     Data(Data<'a>),
     Pointer(Pointer<'a>),
+    /// A pointer that was derived from a buffer reference, and so has an address too.
+    Reference(Pointer<'a>, Data<'a>),
 }
 
 #[derive(Clone)]
@@ -107,13 +125,35 @@ struct Data<'a> {
 type Parts<'a> = Result<Option<Vec<Num<'a>>>>;
 
 impl<'a> Lowering<'a> {
+    fn new(module: &'a Module, inputs: &'a Inputs, builder: &'a Builder) -> Lowering<'a> {
+        Lowering {
+            module,
+            builder,
+            binder: Binder::new(inputs, module),
+            types: HashMap::new(),
+            items: HashMap::new(),
+            unusable: HashMap::new(),
+            variables: HashMap::new(),
+            bindings: variables::Bindings::default(),
+            missing: RefCell::default(),
+            flow: flow::State::default(),
+            outputs: Vec::new(),
+            sample_mask: None,
+            fragment: None,
+            group_size: [1; 3],
+            workgroup_words: 0,
+            constants: BTreeMap::new(),
+        }
+    }
+
     /// Any instruction that does not steer.
     fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         if self.make_pointer(instruction)? {
             return Ok(());
         }
-        let families: [fn(&Self, &Instruction) -> Parts<'a>; 8] = [
+        let families: [fn(&Self, &Instruction) -> Parts<'a>; 9] = [
             Self::memory,
+            Self::atomic,
             Self::arithmetic,
             Self::composite,
             Self::matrix,
@@ -143,11 +183,10 @@ impl<'a> Lowering<'a> {
             if parts.len() != of.count as usize {
                 return malformed(format!("the operands of {instruction} do not fit its type"));
             }
-            if of.scalar() == Some(Scalar::F16) && !matches!(instruction.op, Op::Load | Op::Select)
-            {
-                let round =
-                    |part: &mut Num| *part = part.half(0).map(Alu::ToHalf).map(Alu::FromHalf);
-                self.builder.for_free(|| parts.iter_mut().for_each(round));
+            for (part, (_, scalar)) in parts.iter_mut().zip(of.leaves()) {
+                // A select picks one of two values that are in form already.
+                let picks = instruction.op == Op::Select;
+                *part = if picks { part.known_as(scalar) } else { part.narrowed(scalar) };
             }
             self.builder.size.update(|size| size + parts.len());
             self.items.insert(instruction.result, Item::Data(Data { of, parts: parts.into() }));
@@ -186,7 +225,7 @@ impl<'a> Lowering<'a> {
 
     fn data(&self, id: Id) -> Result<&Data<'a>> {
         match self.item(id)? {
-            Item::Data(data) => Ok(data),
+            Item::Data(data) | Item::Reference(_, data) => Ok(data),
             Item::Pointer(_) => unsupported("a pointer used as a value (variable pointers)"),
         }
     }
@@ -246,13 +285,19 @@ impl<'a> Lowering<'a> {
         scalars.filter(|_| words.next().is_none()).or_malformed("a value does not fit its type")
     }
 
+    /// Like `assemble`, for words that hold each scalar's bits as memory does.
+    fn decode(&self, of: &Type, words: &[Num<'a>]) -> Result<Vec<Num<'a>>> {
+        let parts = self.assemble(of, words)?.into_iter().zip(of.leaves());
+        Ok(parts.map(|(part, (_, scalar))| part.decoded(scalar)).collect())
+    }
+
     fn zeros(&self, of: &Type) -> Result<Vec<Num<'a>>> {
-        self.assemble(of, &vec![self.builder.word(0); of.word_offsets().len()])
+        self.assemble(of, &vec![self.builder.word(0); of.words as usize])
     }
 }
 
 fn check_size(of: &Type) -> Result<()> {
-    if of.count.max(of.size / 4) > MAX_SCALARS {
+    if of.count > MAX_SCALARS {
         return Err(Error::TooLarge(format!("a value or variable has over {MAX_SCALARS} scalars")));
     }
     Ok(())

@@ -126,7 +126,7 @@ impl<'a> Lowering<'a> {
         if instruction.operands.len() == FIRST + 1 {
             return Ok([first, second].concat());
         }
-        self.store(self.pointer(instruction, FIRST + 1)?, &second)?;
+        self.store(&self.pointer(instruction, FIRST + 1)?, &second)?;
         Ok(first)
     }
 }

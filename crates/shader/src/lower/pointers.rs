@@ -1,105 +1,80 @@
-//! Variables, pointers into them, loads, stores and atomics.
+//! Pointers, loads and stores.
+//!
+//! A pointer is no value at run time. It is a root, a constant offset and perhaps a varying one,
+//! which access chains add to. Every varying index is checked against its array's length. Where the
+//! buffer is chosen at run time that length may be unknown, so each access is checked as well.
 
-use std::collections::HashMap;
-use std::ops::Range;
 use std::rc::Rc;
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Decoration, Op};
 
 use super::builder::words;
-use super::{Item, Lowering, Num, Parts, check_size};
-use crate::bind::{Bound, Resource};
+use super::{Data, Item, Lowering, Num, Parts, check_size};
 use crate::error::{OrMalformed, Result, malformed, unsupported};
-use crate::ir::{self, Source, Space};
-use crate::memory::Buffer;
-use crate::module::{Id, Instruction};
+use crate::ir::{self, Field, Space, ValueKind, WORKGROUP};
+use crate::module::Instruction;
 use crate::operations::Alu;
 use crate::types::{Kind, Type};
 
-/// Where a pointer points is known before the run, but for its indices.
 #[derive(Clone)]
 pub(super) struct Pointer<'a> {
     pub of: Rc<Type>,
-    pub space: Space,
+    pub root: Root<'a>,
+    /// In words within a private variable, and else in bytes.
     pub offset: u32,
-    /// More words, which may differ from lane to lane.
+    /// A further offset, which may differ from lane to lane.
     pub varying: Option<Num<'a>>,
 }
 
-impl Pointer<'_> {
-    pub fn to(of: Rc<Type>, space: Space) -> Self {
-        Pointer { of, space, offset: 0, varying: None }
-    }
-
-    fn offsets(&self) -> Vec<u32> {
-        self.of.word_offsets().into_iter().map(|offset| offset.wrapping_add(self.offset)).collect()
-    }
+/// What a pointer points into.
+#[derive(Clone, Copy)]
+pub(super) enum Root<'a> {
+    Private(usize),
+    Workgroup,
+    Buffer(usize),
+    /// The buffer with this number, which may differ from lane to lane.
+    Indirect(Num<'a>),
+    /// An array of buffers, whose numbers are in this table.
+    Descriptors(usize),
 }
 
-#[derive(Default)]
-pub(super) struct Bindings {
-    /// For each buffer of uniforms, the words that have no value.
-    uniforms: HashMap<usize, Vec<(Range<u32>, String)>>,
-    /// The image in each variable that holds just one.
-    pub images: HashMap<Id, usize>,
-    pub missing: HashMap<Id, String>,
+impl<'a> Pointer<'a> {
+    pub fn to(of: Rc<Type>, root: Root<'a>) -> Self {
+        Pointer { of, root, offset: 0, varying: None }
+    }
+
+    fn word_offsets(&self) -> Vec<u32> {
+        (self.offset..self.offset + self.of.words).collect()
+    }
+
+    /// Where each word of the value lies in a buffer.
+    fn fields(&self) -> Vec<Field> {
+        let words = self.of.leaves().into_iter().flat_map(|(start, scalar)| {
+            (0..scalar.words()).map(move |word| Field {
+                offset: self.offset.wrapping_add(start + 4 * word),
+                size: scalar.bytes().min(4),
+            })
+        });
+        words.collect()
+    }
+
+    fn moved_by(self, distance: Num<'a>) -> Self {
+        let varying = self.varying.map_or(distance, |so_far| so_far.with(Alu::IAdd, distance));
+        Pointer { varying: Some(varying), ..self }
+    }
 }
 
 impl<'a> Lowering<'a> {
-    /// The private variable that is kept for an id.
-    pub(super) fn private(&mut self, id: Id, of: Rc<Type>) -> Result<Pointer<'a>> {
-        check_size(&of)?;
-        let variables = &mut self.builder.code.borrow_mut().variables;
-        let pointer = self.variables.entry(id).or_insert_with(|| {
-            variables.push(of.size);
-            Pointer::to(of, Space::Private(variables.len() - 1))
-        });
-        Ok(pointer.clone())
-    }
-
-    /// Without an initialiser it starts as zeros, as in WebGL and WGSL.
-    pub(super) fn variable(&mut self, instruction: &Instruction) -> Result<Pointer<'a>> {
-        let pointer = self.private(instruction.result, self.pointee(instruction)?)?;
-        if instruction.operands.len() > 1 {
-            self.builder.for_free(|| self.store(&pointer, &self.operand(instruction, 1)?.parts))?;
-        } else if let Space::Private(variable) = pointer.space {
-            self.builder.step(ir::Op::Clear(variable), &[], 0);
-            self.builder.size.update(|size| size + pointer.of.size as usize / 4);
-        }
-        self.items.insert(instruction.result, Item::Pointer(pointer.clone()));
-        Ok(pointer)
-    }
-
-    pub(super) fn attach(&mut self, Resource { id, of, .. }: Resource, bound: Bound) -> Result<()> {
-        let pointer = match bound {
-            Bound::Buffer { index, uniform, unset } => {
-                self.bindings.uniforms.extend(uniform.then_some((index, unset)));
-                Pointer::to(of, Space::Buffer(index))
-            }
-            Bound::Images(images) => {
-                if let (&[only], Kind::Image(_)) = (images.as_slice(), &of.kind) {
-                    self.bindings.images.insert(id, only as usize);
-                }
-                let pointer = self.private(id, of)?;
-                let indices: Vec<_> =
-                    images.into_iter().map(|image| self.builder.word(image)).collect();
-                self.store(&pointer, &indices)?;
-                pointer
-            }
-            // Lowering goes on, so that one message can name all that is missing.
-            Bound::Missing(advice) => {
-                self.bindings.missing.insert(id, advice);
-                Pointer::to(of, Space::Buffer(self.binder.memory.add(Buffer::default())))
-            }
-        };
-        self.items.insert(id, Item::Pointer(pointer));
-        Ok(())
-    }
-
-    pub(super) fn pointer(&self, instruction: &Instruction, index: usize) -> Result<&Pointer<'a>> {
+    pub(super) fn pointer(&self, instruction: &Instruction, index: usize) -> Result<Pointer<'a>> {
         match self.item(instruction.word(index)?)? {
-            Item::Pointer(pointer) => Ok(pointer),
-            Item::Data(_) => malformed(format!("{instruction} needs a pointer")),
+            Item::Pointer(pointer) | Item::Reference(pointer, _) => Ok(pointer.clone()),
+            Item::Data(Data { of, parts }) => match (&of.kind, &parts[..]) {
+                (&Kind::Reference(target), [address]) => {
+                    let start = Pointer::to(self.type_of(target)?, Root::Indirect(address.half(1)));
+                    Ok(start.moved_by(address.half(0)))
+                }
+                _ => malformed(format!("{instruction} needs a pointer")),
+            },
         }
     }
 
@@ -107,11 +82,17 @@ impl<'a> Lowering<'a> {
     pub(super) fn make_pointer(&mut self, instruction: &Instruction) -> Result<bool> {
         let item = match instruction.op {
             Op::AccessChain | Op::InBoundsAccessChain => {
-                let mut pointer = self.pointer(instruction, 0)?.clone();
-                for operand in 1..instruction.operands.len() {
-                    pointer = self.step_into(pointer, self.scalar(instruction, operand)?)?;
-                }
-                Item::Pointer(pointer)
+                self.access_chain(instruction, self.pointer(instruction, 0)?, 1)?
+            }
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let pointer = self.pointer(instruction, 0)?;
+                let stride = self.pointer_stride(instruction.word(0)?);
+                let (Root::Indirect(_), Some(stride)) = (pointer.root, stride) else {
+                    return unsupported("arithmetic on a pointer that is no buffer reference");
+                };
+                let elements = self.scalar(instruction, 1)?.sign_extended().half(0);
+                let moved = pointer.moved_by(elements.with_word(Alu::IMul, stride));
+                self.access_chain(instruction, moved, 2)?
             }
             Op::ImageTexelPointer => Item::Pointer(self.texel_pointer(instruction)?),
             Op::CopyObject => self.item(instruction.word(0)?)?.clone(),
@@ -121,101 +102,199 @@ impl<'a> Lowering<'a> {
         Ok(true)
     }
 
-    fn step_into(&self, pointer: Pointer<'a>, index: Num<'a>) -> Result<Pointer<'a>> {
-        let further = |of: &Rc<Type>, words: u32| Pointer {
+    /// The `ArrayStride` of a buffer reference's type.
+    fn pointer_stride(&self, reference: u32) -> Option<u32> {
+        let of = &self.data(reference).ok()?.of;
+        let (&id, _) = self.types.iter().find(|(_, known)| Rc::ptr_eq(known, of))?;
+        self.decoration(id, Decoration::ArrayStride)
+    }
+
+    /// Follows the indices from operand `first` on.
+    fn access_chain(
+        &self,
+        instruction: &Instruction,
+        mut pointer: Pointer<'a>,
+        first: usize,
+    ) -> Result<Item<'a>> {
+        for operand in first..instruction.operands.len() {
+            pointer = self.index_into(pointer, self.scalar(instruction, operand)?)?;
+        }
+        match (self.types.get(&instruction.result_type), pointer.root) {
+            (Some(of), Root::Indirect(buffer)) if matches!(of.kind, Kind::Reference(_)) => {
+                let address = self.varying_offset(&pointer).with_word(Alu::IAdd, pointer.offset);
+                let parts = [address.with_high(buffer)].into();
+                Ok(Item::Reference(pointer, Data { of: of.clone(), parts }))
+            }
+            _ => Ok(Item::Pointer(pointer)),
+        }
+    }
+
+    fn index_into(&self, pointer: Pointer<'a>, index: Num<'a>) -> Result<Pointer<'a>> {
+        let further = |of: &Rc<Type>, distance: u32| Pointer {
             of: of.clone(),
-            offset: pointer.offset.wrapping_add(words),
+            offset: pointer.offset.wrapping_add(distance),
             ..pointer.clone()
         };
-        match &pointer.of.kind {
-            Kind::Struct(members) => {
-                let member = index.constant().and_then(|index| members.get(index as usize));
-                member
-                    .map(|member| further(&member.of, member.offset))
-                    .or_malformed("a member is missing")
+        let in_words = matches!(pointer.root, Root::Private(_));
+        match (&pointer.of.kind, pointer.root) {
+            (Kind::Sequence { element, .. }, Root::Descriptors(table)) => {
+                Ok(Pointer::to(element.clone(), self.choose_buffer(table, index)))
             }
-            Kind::Sequence { element, stride, .. } => {
-                let length = self.length(&pointer)?;
+            (Kind::Struct(members), _) => {
+                let index = index.constant().map(|index| index as usize);
+                let index = index
+                    .filter(|&index| index < members.len())
+                    .or_malformed("a member is missing")?;
+                let words = || members[..index].iter().map(|member| member.of.words).sum();
+                Ok(further(
+                    &members[index].of,
+                    if in_words { words() } else { members[index].offset },
+                ))
+            }
+            (Kind::Sequence { element, stride, .. }, _) => {
+                let (length, stride) =
+                    (self.length(&pointer)?, if in_words { element.words } else { *stride });
                 if let Some(index) = index.constant().filter(|&index| index < length) {
                     return Ok(further(element, index * stride));
                 }
-                let words = self.checked(index, length).with_word(Alu::IMul, *stride);
-                let varying = pointer.varying.map_or(words, |so_far| so_far.with(Alu::IAdd, words));
-                Ok(Pointer { varying: Some(varying), ..further(element, 0) })
+                let index = self.checked(index, length);
+                let scale = || index.with_word(Alu::IMul, stride);
+                // A GPU's load scales an index by the size of a scalar.
+                let distance =
+                    if !in_words && stride <= 4 { self.builder.for_free(scale) } else { scale() };
+                Ok(further(element, 0).moved_by(distance))
             }
             _ => malformed("an access chain leads into a scalar"),
         }
     }
 
+    fn choose_buffer(&self, table: usize, index: Num<'a>) -> Root<'a> {
+        let buffers = self.builder.code.borrow().tables[table].clone();
+        if let Some(&buffer) = index.constant().and_then(|index| buffers.get(index as usize)) {
+            return Root::Buffer(buffer as usize);
+        }
+        let load = ir::Op::Load { space: Space::Table(table), offsets: vec![0] };
+        Root::Indirect(self.builder.emit(load, &[self.checked(index, buffers.len() as u32)], 1)[0])
+    }
+
     pub(super) fn checked(&self, index: Num<'a>, length: u32) -> Num<'a> {
         let fits = index.half(1).with_word(Alu::IEqual, 0);
         let index = fits.select(index.half(0), self.builder.word(!0));
-        self.builder.step(ir::Op::CheckIndex { length }, &[index], 1)[0]
+        self.builder.emit(ir::Op::CheckIndex { length }, &[index], 1)[0]
     }
 
+    /// For an open array in an unknown buffer, the most that any buffer holds.
     fn length(&self, array: &Pointer) -> Result<u32> {
-        match (&array.of.kind, array.space) {
-            (Kind::Sequence { length: 0, stride: stride @ 1.., .. }, Space::Buffer(buffer)) => {
-                let words = self.binder.memory.buffers[buffer].0.len() as u32;
-                Ok(words.saturating_sub(array.offset) / stride)
+        match (&array.of.kind, array.root) {
+            (Kind::Sequence { length: 0, stride: stride @ 1.., .. }, Root::Buffer(buffer)) => {
+                let bytes = self.binder.memory.buffers[buffer].size() as u64;
+                let elements = bytes.saturating_sub(array.offset.into()) / u64::from(*stride);
+                Ok(elements.min(u32::MAX.into()) as u32)
+            }
+            (Kind::Sequence { length: 0, stride: stride @ 1.., .. }, Root::Indirect(_)) => {
+                Ok(u32::MAX / stride)
             }
             (Kind::Sequence { length: length @ 1.., .. }, _) => Ok(*length),
             _ => malformed("an open array lies outside a buffer"),
         }
     }
 
-    fn address(&self, pointer: &Pointer<'a>) -> Num<'a> {
+    fn array_length(&self, array: &Pointer<'a>) -> Result<Num<'a>> {
+        let (Root::Indirect(buffer), Kind::Sequence { stride, .. }) = (array.root, &array.of.kind)
+        else {
+            return Ok(self.builder.known(ValueKind::Uniform(self.length(array)?)));
+        };
+        let bytes = self.builder.emit(ir::Op::BufferSize, &[buffer], 1)[0];
+        let after_start =
+            bytes.with_word(Alu::UMax, array.offset).with_word(Alu::ISub, array.offset);
+        Ok(after_start.with_word(Alu::UDiv, *stride))
+    }
+
+    fn varying_offset(&self, pointer: &Pointer<'a>) -> Num<'a> {
         pointer.varying.unwrap_or_else(|| self.builder.word(0))
+    }
+
+    /// The number of a pointer's buffer, and the address that its constant offset is added to.
+    pub(super) fn locate(&self, pointer: &Pointer<'a>) -> Result<[Num<'a>; 2]> {
+        let address = self.varying_offset(pointer);
+        Ok(match pointer.root {
+            Root::Workgroup => [self.builder.word(WORKGROUP), address],
+            Root::Buffer(buffer) => [self.builder.word(buffer as u32), address],
+            Root::Indirect(buffer) => {
+                let check = ir::Op::CheckAddress { offset: pointer.offset, size: pointer.of.size };
+                [buffer, self.builder.emit(check, &[buffer, address], 1)[0]]
+            }
+            Root::Private(_) | Root::Descriptors(_) => {
+                return unsupported("an array of buffers as one value");
+            }
+        })
     }
 
     pub(super) fn load(&self, pointer: &Pointer<'a>) -> Result<Vec<Num<'a>>> {
         check_size(&pointer.of)?;
-        let offsets = pointer.offsets();
-        if let Space::Buffer(buffer) = pointer.space
-            && let Some(unset) = self.bindings.uniforms.get(&buffer)
+        let count = pointer.of.words as usize;
+        if let Root::Private(variable) = pointer.root {
+            let load =
+                ir::Op::Load { space: Space::Private(variable), offsets: pointer.word_offsets() };
+            let words = self.builder.emit(load, &[self.varying_offset(pointer)], count);
+            let parts = self.assemble(&pointer.of, &words)?.into_iter().zip(pointer.of.leaves());
+            return Ok(parts.map(|(part, (_, scalar))| part.known_as(scalar)).collect());
+        }
+        let fields = pointer.fields();
+        if let Root::Buffer(buffer) = pointer.root
+            && let Some(uniforms) = self.bindings.uniforms.get(&buffer)
         {
-            let read =
-                unset.iter().filter(|(span, _)| offsets.iter().any(|offset| span.contains(offset)));
+            let read = uniforms
+                .unset
+                .iter()
+                .filter(|(bytes, _)| fields.iter().any(|field| bytes.contains(&field.offset)));
             read.for_each(|(_, advice)| self.report_missing(advice));
             if pointer.varying.is_none() {
-                let buffer = &self.binder.memory.buffers[buffer];
-                let known = |&offset: &u32| {
-                    self.builder.known(Source::Uniform(buffer.get(offset as usize)))
+                let known = |&Field { offset, size }: &Field| {
+                    let word = self.binder.memory.buffers[buffer].read(offset, size);
+                    self.builder.known(match uniforms.assumption_at(offset) {
+                        None => ValueKind::Uniform(word),
+                        assumption => ValueKind::Input { word, varies: false, assumption },
+                    })
                 };
-                return self.assemble(&pointer.of, &offsets.iter().map(known).collect::<Vec<_>>());
+                return self.decode(&pointer.of, &fields.iter().map(known).collect::<Vec<_>>());
             }
         }
-        let count = offsets.len();
-        let load = ir::Op::Load { space: pointer.space, offsets };
-        self.assemble(&pointer.of, &self.builder.step(load, &[self.address(pointer)], count))
+        let words = self.builder.emit(ir::Op::LoadBuffer(fields), &self.locate(pointer)?, count);
+        self.decode(&pointer.of, &words)
     }
 
     pub(super) fn store(&self, pointer: &Pointer<'a>, parts: &[Num<'a>]) -> Result<()> {
-        let mut operands = words(parts);
-        if parts.len() != pointer.of.count as usize || operands.len() != pointer.offsets().len() {
+        if parts.len() != pointer.of.count as usize
+            || words(parts).len() != pointer.of.words as usize
+        {
             return malformed("a stored value does not fit its variable");
         }
-        operands.insert(0, self.address(pointer));
-        self.builder.step(
-            ir::Op::Store { space: pointer.space, offsets: pointer.offsets() },
-            &operands,
-            0,
-        );
+        if let Root::Private(variable) = pointer.root {
+            let store =
+                ir::Op::Store { space: Space::Private(variable), offsets: pointer.word_offsets() };
+            self.builder.emit(store, &[&[self.varying_offset(pointer)], parts].concat(), 0);
+        } else {
+            let bits = parts
+                .iter()
+                .zip(pointer.of.leaves())
+                .map(|(part, (_, scalar))| part.encoded(scalar));
+            let operands: Vec<_> = self.locate(pointer)?.into_iter().chain(bits).collect();
+            self.builder.emit(ir::Op::StoreBuffer(pointer.fields()), &operands, 0);
+        }
         Ok(())
     }
 
     pub(super) fn memory(&self, instruction: &Instruction) -> Parts<'a> {
         let target = || self.pointer(instruction, 0);
-        let stored = |parts: &[Num<'a>]| self.store(target()?, parts).map(|()| Vec::new());
+        let stored = |parts: &[Num<'a>]| self.store(&target()?, parts).map(|()| Vec::new());
         Ok(Some(match instruction.op {
-            Op::Load | Op::AtomicLoad => self.load(target()?)?,
+            Op::Load => self.load(&target()?)?,
             Op::Store => stored(&self.operand(instruction, 1)?.parts)?,
-            Op::AtomicStore => stored(self.vector(instruction, 3)?)?,
-            Op::CopyMemory => stored(&self.load(self.pointer(instruction, 1)?)?)?,
+            Op::CopyMemory => stored(&self.load(&self.pointer(instruction, 1)?)?)?,
             Op::ArrayLength => {
-                let array =
-                    self.step_into(target()?.clone(), self.builder.word(instruction.word(1)?))?;
-                vec![self.builder.known(Source::Uniform(self.length(&array)?))]
+                let array = self.index_into(target()?, self.builder.word(instruction.word(1)?))?;
+                vec![self.array_length(&array)?]
             }
             // A workgroup's waves take turns on one thread, so its writes are in order already.
             Op::MemoryBarrier => Vec::new(),
@@ -223,53 +302,10 @@ impl<'a> Lowering<'a> {
                 const SUBGROUP: u32 = rspirv::spirv::Scope::Subgroup as u32;
                 match self.constant(instruction, 0)? {
                     SUBGROUP => Vec::new(),
-                    _ => self.builder.step(ir::Op::Barrier, &[], 0),
+                    _ => self.builder.emit(ir::Op::Barrier, &[], 0),
                 }
             }
-            _ => return self.atomic(instruction),
+            _ => return Ok(None),
         }))
     }
-
-    fn atomic(&self, instruction: &Instruction) -> Parts<'a> {
-        let given = |index| self.scalar(instruction, index);
-        let (combine, operands) = match instruction.op {
-            Op::AtomicIIncrement => (Alu::IAdd, vec![self.builder.word(1)]),
-            Op::AtomicIDecrement => (Alu::ISub, vec![self.builder.word(1)]),
-            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
-                (Alu::CompareExchange, vec![given(4)?, given(5)?])
-            }
-            op => match combination(op) {
-                Some(combine) => (combine, vec![given(3)?]),
-                None => return Ok(None),
-            },
-        };
-        let pointer = self.pointer(instruction, 0)?;
-        if pointer.of.size != 1 || operands.iter().any(|operand| operand.high.is_some()) {
-            return unsupported("an atomic operation on 64 bits");
-        } else if matches!(pointer.space, Space::Private(_)) {
-            return malformed("an atomic operation is on a private variable");
-        }
-        let address = self.address(pointer).with_word(Alu::IAdd, pointer.offset);
-        let atomic = ir::Op::Atomic { space: pointer.space, combine };
-        Ok(Some(self.builder.step(atomic, &[&[address], operands.as_slice()].concat(), 1)))
-    }
-}
-
-fn combination(op: Op) -> Option<Alu> {
-    Some(match op {
-        Op::AtomicExchange => Alu::Exchange,
-        Op::AtomicIAdd => Alu::IAdd,
-        Op::AtomicISub => Alu::ISub,
-        Op::AtomicSMin => Alu::SMin,
-        Op::AtomicUMin => Alu::UMin,
-        Op::AtomicSMax => Alu::SMax,
-        Op::AtomicUMax => Alu::UMax,
-        Op::AtomicAnd => Alu::And,
-        Op::AtomicOr => Alu::Or,
-        Op::AtomicXor => Alu::Xor,
-        Op::AtomicFAddEXT => Alu::FAdd,
-        Op::AtomicFMinEXT => Alu::FMin,
-        Op::AtomicFMaxEXT => Alu::FMax,
-        _ => return None,
-    })
 }

@@ -5,7 +5,7 @@ use rspirv::spirv::{Dim, Op};
 use super::images::{Extras, narrow};
 use super::{Lowering, Num, dot};
 use crate::error::Result;
-use crate::exec::Hazard;
+use crate::hazard::Hazard;
 use crate::ir;
 use crate::module::{Instruction, Stage};
 use crate::operations::Alu;
@@ -41,7 +41,8 @@ impl<'a> Lowering<'a> {
             self.take_samples(instruction, self.extras(instruction, 3)?, Some(0))?;
         let reference = self.scalar(instruction, 2)?.half(0) / self.divisor(instruction)?;
         Ok(self.builder.for_free(|| {
-            let passes: Vec<_> = depths.iter().map(|&own| reference.with(Alu::Step, own)).collect();
+            let passes: Vec<_> =
+                depths.iter().map(|&depth| reference.with(Alu::Step, depth)).collect();
             if instruction.op == Op::ImageDrefGather {
                 return passes;
             }
@@ -88,7 +89,8 @@ impl<'a> Lowering<'a> {
         gather: Option<usize>,
     ) -> Result<Sampled<'a>> {
         let (handle, image) = self.image_operand(instruction)?;
-        if gather.is_some() || self.module.stage() == Stage::Compute && extras.gradients.is_none() {
+        if gather.is_some() || self.module.stage() != Stage::Fragment && extras.gradients.is_none()
+        {
             extras.level.get_or_insert(self.builder.float(0.0));
         }
         let divisor = self.divisor(instruction)?;
@@ -118,7 +120,7 @@ impl<'a> Lowering<'a> {
         let operands = [vec![handle], place, vec![level], self.padded(&extras.offsets, 3)].concat();
         let sample = ir::Op::Sample { layered: image.is_layered(), gather };
         Ok(Sampled {
-            texel: self.builder.step(sample, &narrow(operands), 4),
+            texel: self.builder.emit(sample, &narrow(operands), 4),
             place: in_texels,
             level,
         })

@@ -8,26 +8,40 @@ use rspirv::spirv::Decoration;
 use super::{Lowering, Num};
 use crate::error::{Error, OrMalformed, Result};
 use crate::module::{Id, Instruction};
+use crate::operations::wide;
+use crate::types::Scalar;
 
 impl<'a> Lowering<'a> {
     /// The value that a constant was given, if it is a specialisation constant.
-    pub(super) fn specialised(&mut self, constant: &Instruction) -> Result<Option<Vec<Num<'a>>>> {
+    pub(super) fn specialised(
+        &mut self,
+        constant: &Instruction,
+        default: &[Num<'a>],
+    ) -> Result<Option<Vec<Num<'a>>>> {
         let Some(number) = self.decoration(constant.result, Decoration::SpecId) else {
             return Ok(None);
         };
         let of = self.result_type(constant)?;
         let scalar = of.scalar().or_malformed("a specialisation constant is no number")?;
         let names = self.names_of_constant(number);
-        let Some(words) = self.binder.constant(&names, &[scalar])? else { return Ok(None) };
-        let words: Vec<_> = words.iter().map(|&word| self.builder.word(word)).collect();
-        self.assemble(&of, &words).map(Some)
+        let Some(given) = self.binder.constant(&names, &[scalar])? else {
+            let word = |half| default.first().and_then(|part| part.half(half).constant());
+            let bits = u64::from(word(1).unwrap_or(0)) << 32 | u64::from(word(0).unwrap_or(0));
+            let number = f64::from_bits(wide::convert(bits, scalar, Scalar::F64));
+            self.binder.keep_default(&names[0], scalar, number);
+            return Ok(None);
+        };
+        self.binder.note_constant(given.assumption);
+        self.constants.insert(number, given.words.clone());
+        let words: Vec<_> = given.words.iter().map(|&word| self.builder.word(word)).collect();
+        self.decode(&of, &words).map(Some)
     }
 
     /// Constants that share a number are set together: by the name of any of them, or by the number.
     fn names_of_constant(&self, number: u32) -> Vec<String> {
         let ids = self.module.globals.iter().map(|global| global.result);
         let sharing = ids.filter(|&id| self.decoration(id, Decoration::SpecId) == Some(number));
-        let names = sharing.map(|id| self.module.notes.name(id, None).to_owned());
+        let names = sharing.map(|id| self.module.annotations.name(id, None).to_owned());
         names.filter(|name| !name.is_empty()).chain([number.to_string()]).collect()
     }
 

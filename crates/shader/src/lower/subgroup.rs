@@ -5,7 +5,7 @@ use rspirv::spirv::{GroupOperation, Op};
 use super::builder::words;
 use super::{Lowering, Num, Parts};
 use crate::error::{Result, unsupported};
-use crate::exec::Hazard;
+use crate::hazard::Hazard;
 use crate::ir::{self, Builtin, Extent};
 use crate::module::{Instruction, Language, Stage};
 use crate::operations::Alu;
@@ -55,10 +55,10 @@ impl<'a> Lowering<'a> {
             let operands = [vec![lane.half(0)], words(&value.parts)].concat();
             self.assemble(
                 &value.of,
-                &self.builder.step(ir::Op::Shuffle, &operands, operands.len() - 1),
+                &self.builder.emit(ir::Op::Shuffle, &operands, operands.len() - 1),
             )
         };
-        let from_own = |op| from(self.lane().with(op, scalar(1)?));
+        let from_relative = |op| from(self.lane().with(op, scalar(1)?));
         let zero = self.builder.word(0);
         Ok(Some(match instruction.op {
             GroupNonUniformElect => vec![self.lane().with(Alu::IEqual, self.first_active())],
@@ -72,7 +72,7 @@ impl<'a> Lowering<'a> {
                 let unequal = if is_float { Alu::FUnequal } else { Alu::IUnequal };
                 let pairs = from(self.first_active())?.into_iter().zip(value.parts.iter());
                 let differs = pairs
-                    .fold(zero, |any, (first, &own)| any.with(Alu::Or, first.with(unequal, own)));
+                    .fold(zero, |any, (first, &part)| any.with(Alu::Or, first.with(unequal, part)));
                 vec![self.any(differs).map(Alu::Not)]
             }
             GroupNonUniformBallot | SubgroupBallotKHR => self.padded_mask(self.ballot(scalar(0)?)),
@@ -99,9 +99,9 @@ impl<'a> Lowering<'a> {
             GroupNonUniformBroadcast | GroupNonUniformShuffle | SubgroupReadInvocationKHR => {
                 from(scalar(1)?)?
             }
-            GroupNonUniformShuffleXor => from_own(Alu::Xor)?,
-            GroupNonUniformShuffleUp => from_own(Alu::ISub)?,
-            GroupNonUniformShuffleDown => from_own(Alu::IAdd)?,
+            GroupNonUniformShuffleXor => from_relative(Alu::Xor)?,
+            GroupNonUniformShuffleUp => from_relative(Alu::ISub)?,
+            GroupNonUniformShuffleDown => from_relative(Alu::IAdd)?,
             GroupNonUniformQuadSwap => {
                 from(self.lane().with(Alu::Xor, scalar(1)?.with_word(Alu::IAdd, 1)))?
             }
@@ -126,6 +126,7 @@ impl<'a> Lowering<'a> {
                 Ok(self.derivatives(self.vector(instruction, 0)?, coarse, Hazard::Derivative))
             }
             Stage::Compute => unsupported("a derivative in a compute shader"),
+            Stage::Vertex => unsupported("a derivative in a vertex shader"),
         };
         Ok(Some(match instruction.op {
             DPdx | DPdxFine | DPdxCoarse => differences()?[0].clone(),
@@ -134,7 +135,7 @@ impl<'a> Lowering<'a> {
                 let [across, down] = differences()?;
                 across.iter().zip(down).map(|(x, y)| x.map(Alu::FAbs) + y.map(Alu::FAbs)).collect()
             }
-            DemoteToHelperInvocation => self.builder.step(ir::Op::Demote, &[], 0),
+            DemoteToHelperInvocation => self.builder.emit(ir::Op::Demote, &[], 0),
             IsHelperInvocationEXT => vec![self.is_helper()],
             _ => return Ok(None),
         }))
@@ -149,7 +150,7 @@ impl<'a> Lowering<'a> {
     ) -> [Vec<Num<'a>>; 2] {
         let values: Vec<_> = values.iter().map(|value| value.half(0)).collect();
         let mut across =
-            self.builder.step(ir::Op::Derivatives { coarse, purpose }, &values, 2 * values.len());
+            self.builder.emit(ir::Op::Derivatives { coarse, purpose }, &values, 2 * values.len());
         let down = across.split_off(values.len());
         [across, down]
     }
@@ -173,8 +174,14 @@ impl<'a> Lowering<'a> {
             return unsupported("a subgroup reduction on 64 bits");
         }
         self.each(instruction, 2, |[part]| {
+            let (part, identity) = match part.narrow.filter(|_| combine.is_signed()) {
+                Some(scalar) => {
+                    (part.sign_extended(), (identity as i32 >> (32 - 8 * scalar.bytes())) as u32)
+                }
+                None => (part, identity),
+            };
             let part = self.unless_left_out(part, identity);
-            self.builder.step(ir::Op::Reduce { combine, identity, extent }, &[part], 1)[0]
+            self.builder.emit(ir::Op::Reduce { combine, identity, extent }, &[part], 1)[0]
         })
     }
 
@@ -188,7 +195,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn is_helper(&self) -> Num<'a> {
-        self.builder.step(ir::Op::IsHelper, &[], 1)[0]
+        self.builder.emit(ir::Op::IsHelper, &[], 1)[0]
     }
 
     fn leaves_helpers_out(&self) -> bool {
@@ -208,7 +215,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn ballot_with_helpers(&self, holds: Num<'a>) -> [Num<'a>; 2] {
-        let words = self.builder.step(ir::Op::Ballot, &[holds], 2);
+        let words = self.builder.emit(ir::Op::Ballot, &[holds], 2);
         [words[0], words[1]]
     }
 

@@ -2,25 +2,27 @@
 
 use std::collections::HashMap;
 
-use profile::{Flow, Function, Position, SourceFile};
+use profile::{Flow, Function, Hint, Position, SourceFile};
 use rspirv::binary::Disassemble;
 use rspirv::dr::Operand;
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::{GlslStd450Op, Op, SelectionControl};
 
-use super::{Id, Instruction, Notes};
+use super::{Annotations, Id, Instruction};
 
 #[derive(Debug, Default)]
 pub(crate) struct Listing {
     pub instructions: Vec<profile::Instruction>,
     /// One for each instruction.
-    pub roles: Vec<Role>,
+    pub classes: Vec<OpClass>,
+    /// For the branches that have one.
+    pub hints: HashMap<u32, Hint>,
     pub functions: Vec<Function>,
     pub files: Vec<SourceFile>,
 }
 
 /// What an instruction may be to the search for conditionals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum OpClass {
     Select,
     Mix,
     Multiply,
@@ -31,10 +33,10 @@ impl Listing {
     /// Also tells each instruction its index.
     pub(super) fn new(
         instructions: &mut [Instruction],
-        notes: &Notes,
+        annotations: &Annotations,
         text_of: impl Fn(&str) -> Option<String>,
     ) -> Listing {
-        let spellings = spellings(instructions, notes);
+        let spellings = spellings(instructions, annotations);
         let mut lines = Lines::new(instructions);
         let mut listing = Listing::default();
         let mut position = None;
@@ -45,9 +47,15 @@ impl Listing {
             } else if instruction.op == Op::Function {
                 let symbol = spelling_of(instruction.result, &spellings);
                 listing.functions.push(Function { symbol, first: listing.instructions.len() });
+            } else if let (Op::SelectionMerge, &[_, control]) =
+                (instruction.op, &*instruction.operands)
+            {
+                // Its branch comes next.
+                let branch = listing.instructions.len() as u32;
+                listing.hints.extend(hint(control).map(|hint| (branch, hint)));
             } else if !listing.functions.is_empty() && is_issued(instruction) {
                 instruction.listed = Some(listing.instructions.len() as u32);
-                listing.roles.push(role(instruction));
+                listing.classes.push(class_of(instruction));
                 listing.instructions.push(profile::Instruction {
                     offset: instruction.offset,
                     text: text(instruction, &spellings),
@@ -192,27 +200,35 @@ fn flow(op: Op) -> Option<Flow> {
     }
 }
 
-fn role(instruction: &Instruction) -> Role {
+fn hint(control: u32) -> Option<Hint> {
+    match SelectionControl::from_bits_truncate(control) {
+        SelectionControl::FLATTEN => Some(Hint::Flatten),
+        SelectionControl::DONT_FLATTEN => Some(Hint::Branch),
+        _ => None,
+    }
+}
+
+fn class_of(instruction: &Instruction) -> OpClass {
     match instruction.op {
-        Op::Select => Role::Select,
-        Op::FMul | Op::VectorTimesScalar => Role::Multiply,
-        _ if instruction.extended() == Some(GlslStd450Op::FMix) => Role::Mix,
-        _ => Role::Other,
+        Op::Select => OpClass::Select,
+        Op::FMul | Op::VectorTimesScalar => OpClass::Multiply,
+        _ if instruction.extended() == Some(GlslStd450Op::FMix) => OpClass::Mix,
+        _ => OpClass::Other,
     }
 }
 
 /// Names for ids that have them, values for scalar constants, and offsets for labels.
-fn spellings(instructions: &[Instruction], notes: &Notes) -> HashMap<Id, String> {
+fn spellings(instructions: &[Instruction], annotations: &Annotations) -> HashMap<Id, String> {
     let mut spellings = HashMap::new();
     let mut types = HashMap::new();
     let mut labels = Vec::new();
     for instruction in instructions {
         let id = instruction.result;
         // glslang appends a function's parameter types to its name.
-        let name = notes.name(id, None).split('(').next().unwrap_or_default();
+        let name = annotations.name(id, None).split('(').next().unwrap_or_default();
         let spelling = match (instruction.op, instruction.operands.as_slice()) {
             (Op::TypeFloat | Op::TypeInt, _) => {
-                types.insert(id, instruction.op);
+                types.insert(id, (instruction.op, instruction.operands.first().copied()));
                 continue;
             }
             (Op::Label, _) => {
@@ -220,7 +236,10 @@ fn spellings(instructions: &[Instruction], notes: &Notes) -> HashMap<Id, String>
                 continue;
             }
             (Op::Constant, &[word]) => match types.get(&instruction.result_type) {
-                Some(Op::TypeFloat) => format!("{:?}", f32::from_bits(word)),
+                Some((Op::TypeFloat, Some(16))) => {
+                    format!("{:?}", half::f16::from_bits(word as u16))
+                }
+                Some((Op::TypeFloat, _)) => format!("{:?}", f32::from_bits(word)),
                 _ => (word as i32).to_string(),
             },
             (Op::ConstantTrue, _) => "true".into(),

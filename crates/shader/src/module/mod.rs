@@ -7,16 +7,17 @@ mod order;
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, Op, SourceLanguage};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op, SourceLanguage};
 
 use crate::error::{Error, OrMalformed, Result, malformed, unsupported, usage};
 pub(crate) use decode::Instruction;
-pub(crate) use listing::{Listing, Role};
+pub(crate) use listing::{Listing, OpClass};
 
 pub(crate) type Id = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    Vertex,
     Fragment,
     Compute,
 }
@@ -27,7 +28,7 @@ pub struct Module {
     /// Types, constants and global variables, in order.
     pub(crate) globals: Vec<Instruction>,
     pub(crate) functions: HashMap<Id, Function>,
-    pub(crate) notes: Notes,
+    pub(crate) annotations: Annotations,
     pub(crate) listing: Listing,
     pub(crate) language: Language,
 }
@@ -68,12 +69,12 @@ pub(crate) struct Block {
 
 /// Names and decorations, of ids and of the members of structures.
 #[derive(Debug, Default)]
-pub(crate) struct Notes {
+pub(crate) struct Annotations {
     names: HashMap<(Id, Option<u32>), String>,
     decorations: HashMap<(Id, Option<u32>, u32), u32>,
 }
 
-impl Notes {
+impl Annotations {
     pub fn name(&self, id: Id, member: Option<u32>) -> &str {
         self.names.get(&(id, member)).map_or("", String::as_str)
     }
@@ -114,12 +115,29 @@ impl Module {
         entry: Option<&str>,
         text_of: impl Fn(&str) -> Option<String>,
     ) -> std::result::Result<Module, Error> {
+        Module::parse_stage(bytes, entry, false, text_of)
+    }
+
+    pub fn parse_vertex(
+        bytes: &[u8],
+        entry: Option<&str>,
+        text_of: impl Fn(&str) -> Option<String>,
+    ) -> std::result::Result<Module, Error> {
+        Module::parse_stage(bytes, entry, true, text_of)
+    }
+
+    fn parse_stage(
+        bytes: &[u8],
+        entry: Option<&str>,
+        is_vertex: bool,
+        text_of: impl Fn(&str) -> Option<String>,
+    ) -> Result<Module> {
         let (generator, mut instructions) = decode::decode(bytes)?;
-        let mut notes = Notes::default();
+        let mut annotations = Annotations::default();
         for instruction in &instructions {
             match instruction.op {
                 Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate => {
-                    notes.add(instruction)?;
+                    annotations.add(instruction)?;
                 }
                 Op::GroupDecorate | Op::GroupMemberDecorate => {
                     return unsupported("a decoration group");
@@ -127,12 +145,12 @@ impl Module {
                 _ => {}
             }
         }
-        let entry = choose_entry(&instructions, entry)?;
-        let listing = Listing::new(&mut instructions, &notes, text_of);
+        let entry = choose_entry(&instructions, entry, is_vertex)?;
+        let listing = Listing::new(&mut instructions, &annotations, text_of);
         let start = instructions.iter().position(|instruction| instruction.op == Op::Function);
         let functions = functions(instructions.split_off(start.or_malformed("it has no code")?))?;
         let language = language(generator, &instructions);
-        Ok(Module { entry, globals: instructions, functions, notes, listing, language })
+        Ok(Module { entry, globals: instructions, functions, annotations, listing, language })
     }
 
     pub fn stage(&self) -> Stage {
@@ -144,10 +162,18 @@ impl Module {
         let (mut used, mut unread) = (HashSet::new(), vec![self.entry.function]);
         while let Some(id) = unread.pop() {
             let blocks = self.functions.get(&id).into_iter().flat_map(|function| &function.blocks);
-            let operands = blocks.flat_map(|block| &block.instructions).flat_map(|own| &own.parsed);
+            let operands = blocks
+                .flat_map(|block| &block.instructions)
+                .flat_map(|instruction| &instruction.parsed);
             unread.extend(operands.filter_map(Operand::id_ref_any).filter(|&id| used.insert(id)));
         }
         used
+    }
+
+    /// Whether it may reach buffers through their addresses.
+    pub(crate) fn has_references(&self) -> bool {
+        let wanted = [Capability::PhysicalStorageBufferAddresses as u32];
+        self.globals.iter().any(|global| global.op == Op::Capability && global.operands == wanted)
     }
 
     /// Whether pixel rows count from the bottom, as in OpenGL.
@@ -173,13 +199,18 @@ fn language(generator: u32, instructions: &[Instruction]) -> Language {
     }
 }
 
-fn choose_entry(instructions: &[Instruction], wanted: Option<&str>) -> Result<Entry> {
+fn choose_entry(
+    instructions: &[Instruction],
+    wanted: Option<&str>,
+    is_vertex: bool,
+) -> Result<Entry> {
     let mut entries = Vec::new();
     let mut other_model = None;
     for instruction in instructions.iter().filter(|instruction| instruction.op == Op::EntryPoint) {
         let stage = match instruction.named(0, ExecutionModel::from_u32)? {
-            ExecutionModel::Fragment => Stage::Fragment,
-            ExecutionModel::GLCompute => Stage::Compute,
+            ExecutionModel::Vertex if is_vertex => Stage::Vertex,
+            ExecutionModel::Fragment if !is_vertex => Stage::Fragment,
+            ExecutionModel::GLCompute if !is_vertex => Stage::Compute,
             other => {
                 other_model = Some(other);
                 continue;
@@ -189,6 +220,7 @@ fn choose_entry(instructions: &[Instruction], wanted: Option<&str>) -> Result<En
         entries.push(Entry { function, name, stage, modes: HashMap::new() });
     }
     let chosen = match (wanted, entries.as_slice(), other_model) {
+        (_, [], _) if is_vertex => return usage("it has no vertex shader"),
         (_, [], Some(model)) => return unsupported(format!("a {model:?} shader")),
         (_, [], None) => return malformed("it has no entry point"),
         (None, [only], _) => Some(only),
@@ -196,7 +228,8 @@ fn choose_entry(instructions: &[Instruction], wanted: Option<&str>) -> Result<En
     };
     let Some(mut entry) = chosen.cloned() else {
         let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        return usage(format!("choose one of {} with --entry", names.join(", ")));
+        let option = if is_vertex { "--vertex-entry" } else { "--entry" };
+        return usage(format!("choose one of {} with {option}", names.join(", ")));
     };
     for instruction in instructions {
         if let (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, operands @ ..]) =

@@ -1,4 +1,7 @@
-//! The order of a function's blocks, which decides where lanes rejoin.
+//! The order of a function's basic blocks, which decides where lanes reconverge.
+//!
+//! It is a structured reverse post-order. Each construct's blocks are consecutive, a loop's continue
+//! block follows its body, and a merge block follows the whole construct.
 
 use std::collections::HashMap;
 

@@ -82,10 +82,25 @@ macro_rules! operations {
                 let (all, special): (u8, u8) = match self {
                     $(Alu::$name => ($all, $special)),*
                 };
-                Work { operations: all.into(), special: special.into(), samples: 0.0 }
+                let conversions = special - self.transcendentals();
+                let [operations, special, conversions] = [all, special, conversions].map(f64::from);
+                Work { operations, special, conversions, ..Work::default() }
             }
         }
     };
+}
+
+impl Alu {
+    /// Of its special instructions, those that no GPU runs at the full rate.
+    fn transcendentals(self) -> u8 {
+        use Alu::*;
+        match self {
+            FDiv | FMod | FRem | Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2 | Atan2 => 1,
+            UDiv | SDiv | UMod | SRem | SMod => 1,
+            Pow => 2,
+            _ => 0,
+        }
+    }
 }
 
 operations! {
@@ -134,6 +149,8 @@ operations! {
 
     IAdd [1, 0] (a: u32, b: u32) => a.wrapping_add(b);
     ISub [1, 0] (a: u32, b: u32) => a.wrapping_sub(b);
+    SAddSaturated [1, 0] (a: i32, b: i32) => a.saturating_add(b);
+    UAddSaturated [1, 0] (a: u32, b: u32) => a.saturating_add(b);
     IMul [1, 0] (a: u32, b: u32) => a.wrapping_mul(b);
     UMulHigh [1, 0] (a: u32, b: u32) => ((u64::from(a) * u64::from(b)) >> 32) as u32;
     SMulHigh [1, 0] (a: i32, b: i32) => ((i64::from(a) * i64::from(b)) >> 32) as i32;
@@ -177,6 +194,7 @@ operations! {
     UToF [1, 0] (a: u32) => a as f32;
     ToHalf [1, 0] (a: f32) => u32::from(f16::from_f32(a).to_bits());
     FromHalf [1, 0] (a: u32) => f16::from_bits(a as u16).to_f32();
+    RoundToHalf [1, 0] (a: f32) => f16::from_f32(a).to_f32();
 
     // For atomics, whose first operand is the word in memory.
     Exchange [1, 0] (_old: u32, new: u32) => new;
@@ -184,6 +202,15 @@ operations! {
 }
 
 impl Alu {
+    /// Whether it reads its operands as signed integers.
+    pub fn is_signed(self) -> bool {
+        use Alu::*;
+        matches!(
+            self,
+            SDiv | SRem | SMod | SMin | SMax | SAbs | SLess | SAtMost | SToF | ShiftRightSigned
+        )
+    }
+
     pub fn apply(self, words: [u32; 3]) -> u32 {
         struct Apply([u32; 3]);
         impl Visitor for Apply {

@@ -59,6 +59,14 @@ pub(crate) fn apply(op: Alu, [a, b, c]: [u64; 3]) -> Option<u64> {
         Alu::ShiftLeft => a.wrapping_shl(b as u32),
         Alu::ShiftRight => a.wrapping_shr(b as u32),
         Alu::ShiftRightSigned => i.wrapping_shr(b as u32) as u64,
+        Alu::Exchange => b,
+        Alu::CompareExchange => {
+            if a == c {
+                b
+            } else {
+                a
+            }
+        }
         _ => float(op, x, y, z)?.to_bits(),
     })
 }
@@ -95,8 +103,8 @@ pub(crate) fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
     macro_rules! cast {
         ($value:expr) => {
             match to {
-                Scalar::I32 => u64::from($value as i32 as u32),
-                Scalar::Bool | Scalar::U32 => u64::from($value as u32),
+                Scalar::I8 | Scalar::I16 | Scalar::I32 => u64::from($value as i32 as u32),
+                Scalar::Bool | Scalar::U8 | Scalar::U16 | Scalar::U32 => u64::from($value as u32),
                 Scalar::F16 | Scalar::F32 => u64::from(($value as f32).to_bits()),
                 Scalar::I64 => $value as i64 as u64,
                 Scalar::U64 => $value as u64,
@@ -105,8 +113,10 @@ pub(crate) fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
         };
     }
     match from {
+        Scalar::I8 => cast!(bits as i8),
+        Scalar::I16 => cast!(bits as i16),
         Scalar::I32 => cast!(bits as i32),
-        Scalar::Bool | Scalar::U32 | Scalar::U64 => cast!(bits),
+        Scalar::Bool | Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => cast!(bits),
         Scalar::I64 => cast!(bits as i64),
         Scalar::F16 | Scalar::F32 => cast!(f32::from_bits(bits as u32)),
         Scalar::F64 => cast!(f64::from_bits(bits)),

@@ -1,11 +1,16 @@
-//! Values to registers. Most steps write all lanes, so a register is kept for as long as any
-//! waiting lane may need it.
+//! Leaving SSA form, and linear-scan register allocation without spills.
+//!
+//! Phis become copies on the edges that lead to them. Those copies are masked, but arithmetic writes
+//! all lanes, active or not. Two rules keep a waiting lane's values from being overwritten:
+//! - A live range is one interval in block order, and covers the whole of any loop that it enters or
+//!   leaves.
+//! - A value that is defined in a loop and used after it gets there through a masked copy.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::Graph;
-use crate::ir::{Code, Op, Source, Space, Step, Value};
+use super::cfg::Cfg;
+use crate::ir::{Code, Inst, Op, Space, Value, ValueKind};
 use crate::operations::Alu;
 
 /// Code whose values are now registers.
@@ -14,46 +19,46 @@ pub(crate) struct Allocated {
     /// For each block and each of its targets: the copies, as (to, from), for lanes that go there.
     pub moves: Vec<Vec<Vec<(Value, Value)>>>,
     /// What each register starts with.
-    pub registers: Vec<Source>,
+    pub registers: Vec<ValueKind>,
     /// The first word of each private variable that is still in memory, and then their end.
     pub private: Vec<usize>,
 }
 
-/// The first and last places, as (block, step), that touch a value.
+/// The first and last places, as (block, inst), that touch a value.
 #[derive(Clone, Copy)]
-struct Span {
+struct LiveRange {
     first: (usize, usize),
     last: (usize, usize),
 }
 
-pub(crate) fn allocate(mut code: Code, graph: &Graph) -> Allocated {
+pub(crate) fn allocate(mut code: Code, cfg: &Cfg) -> Allocated {
     let mut moves = phi_moves(&mut code);
-    mask_escaping_results(&mut code, &mut moves, graph);
-    let mut order: Vec<_> = spans(&mut code, &mut moves)
+    mask_escaping_results(&mut code, &mut moves, cfg);
+    let mut order: Vec<_> = live_ranges(&mut code, &mut moves)
         .into_iter()
         .enumerate()
-        .filter_map(|(value, span)| Some((whole_loops(span?, graph), value)))
+        .filter_map(|(value, range)| Some((whole_loops(range?, cfg), value)))
         .collect();
-    order.sort_by_key(|(span, _)| span.first);
+    order.sort_by_key(|(range, _)| range.first);
 
     let mut registers = Vec::new();
-    let mut register_of = vec![0; code.sources.len()];
+    let mut register_of = vec![0; code.kinds.len()];
     let (mut busy, mut free) = (BinaryHeap::new(), Vec::new());
-    for (span, value) in order {
+    for (range, value) in order {
         while let Some(&Reverse((_, register))) =
-            busy.peek().filter(|Reverse((last, _))| *last < span.first)
+            busy.peek().filter(|Reverse((last, _))| *last < range.first)
         {
             busy.pop();
             free.push(register);
         }
-        let source = code.sources[value];
-        let reused = if source == Source::Computed { free.pop() } else { None };
+        let kind = code.kinds[value];
+        let reused = if kind == ValueKind::Computed { free.pop() } else { None };
         register_of[value] = reused.unwrap_or_else(|| {
-            registers.push(source);
+            registers.push(kind);
             registers.len() as Value - 1
         });
-        if source == Source::Computed {
-            busy.push(Reverse((span.last, register_of[value])));
+        if kind == ValueKind::Computed {
+            busy.push(Reverse((range.last, register_of[value])));
         }
     }
     touch_all(&mut code, &mut moves, |value, _| *value = register_of[*value as usize]);
@@ -73,8 +78,8 @@ fn phi_moves(code: &mut Code) -> Moves {
             {
                 // The copies happen in order, so an earlier one may overwrite this one's source.
                 if from >= to && phis[..index].iter().any(|earlier| earlier.result == value) {
-                    let saved = code.value(Source::Computed);
-                    code.blocks[from].steps.push(Step::added(
+                    let saved = code.value(ValueKind::Computed);
+                    code.blocks[from].insts.push(Inst::added(
                         Op::Alu(Alu::Copy),
                         vec![value],
                         vec![saved],
@@ -90,19 +95,20 @@ fn phi_moves(code: &mut Code) -> Moves {
 }
 
 /// Lanes that have left a loop need what their own last trip computed.
-fn mask_escaping_results(code: &mut Code, moves: &mut Moves, graph: &Graph) {
-    let spans = spans(code, moves);
+fn mask_escaping_results(code: &mut Code, moves: &mut Moves, cfg: &Cfg) {
+    let live_ranges = live_ranges(code, moves);
     for block in 0..code.blocks.len() {
-        let Some(inner) = graph.loops_around(block).next() else { continue };
-        let escapes =
-            |value: Value| spans[value as usize].is_some_and(|span| span.last.0 > *inner.end());
-        for mut step in std::mem::take(&mut code.blocks[block].steps) {
+        let Some(inner) = cfg.loops_around(block).next() else { continue };
+        let escapes = |value: Value| {
+            live_ranges[value as usize].is_some_and(|range| range.last.0 > *inner.end())
+        };
+        for mut inst in std::mem::take(&mut code.blocks[block].insts) {
             let mut copies = Vec::new();
-            for result in step.results.iter_mut().filter(|result| escapes(**result)) {
-                let kept = std::mem::replace(result, code.value(Source::Computed));
-                copies.push(Step::added(Op::Move, vec![*result], vec![kept]));
+            for result in inst.results.iter_mut().filter(|result| escapes(**result)) {
+                let kept = std::mem::replace(result, code.value(ValueKind::Computed));
+                copies.push(Inst::added(Op::Move, vec![*result], vec![kept]));
             }
-            code.blocks[block].steps.extend([step].into_iter().chain(copies));
+            code.blocks[block].insts.extend([inst].into_iter().chain(copies));
         }
     }
 }
@@ -113,10 +119,10 @@ fn touch_all(
     mut touch: impl FnMut(&mut Value, (usize, usize)),
 ) {
     for (at, (block, edges)) in code.blocks.iter_mut().zip(moves).enumerate() {
-        for (index, step) in block.steps.iter_mut().enumerate() {
-            step.operands
+        for (index, inst) in block.insts.iter_mut().enumerate() {
+            inst.operands
                 .iter_mut()
-                .chain(&mut step.results)
+                .chain(&mut inst.results)
                 .for_each(|value| touch(value, (at, index)));
         }
         let moved = edges.iter_mut().flatten().flat_map(|(to, from)| [to, from]);
@@ -124,19 +130,20 @@ fn touch_all(
     }
 }
 
-fn spans(code: &mut Code, moves: &mut Moves) -> Vec<Option<Span>> {
-    let mut spans = vec![None; code.sources.len()];
+fn live_ranges(code: &mut Code, moves: &mut Moves) -> Vec<Option<LiveRange>> {
+    let mut live_ranges = vec![None; code.kinds.len()];
     touch_all(code, moves, |value, place| {
-        spans[*value as usize].get_or_insert(Span { first: place, last: place }).last = place;
+        live_ranges[*value as usize].get_or_insert(LiveRange { first: place, last: place }).last =
+            place;
     });
-    spans
+    live_ranges
 }
 
 /// A value that crosses a loop's edge lives through all its trips.
-fn whole_loops(Span { first, last }: Span, graph: &Graph) -> Span {
-    let left = graph.loops_around(first.0).take_while(|blocks| !blocks.contains(&last.0)).last();
-    let entered = graph.loops_around(last.0).take_while(|blocks| !blocks.contains(&first.0)).last();
-    Span {
+fn whole_loops(LiveRange { first, last }: LiveRange, cfg: &Cfg) -> LiveRange {
+    let left = cfg.loops_around(first.0).take_while(|blocks| !blocks.contains(&last.0)).last();
+    let entered = cfg.loops_around(last.0).take_while(|blocks| !blocks.contains(&first.0)).last();
+    LiveRange {
         first: left.map_or(first, |blocks| (*blocks.start(), 0)),
         last: entered.map_or(last, |blocks| (*blocks.end(), usize::MAX)),
     }
@@ -144,10 +151,10 @@ fn whole_loops(Span { first, last }: Span, graph: &Graph) -> Span {
 
 fn private_layout(code: &Code) -> Vec<usize> {
     let mut sizes = vec![0; code.variables.len()];
-    for step in code.blocks.iter().flat_map(|block| &block.steps) {
+    for inst in code.blocks.iter().flat_map(|block| &block.insts) {
         if let Op::Clear(variable)
         | Op::Load { space: Space::Private(variable), .. }
-        | Op::Store { space: Space::Private(variable), .. } = step.op
+        | Op::Store { space: Space::Private(variable), .. } = inst.op
         {
             sizes[variable] = code.variables[variable] as usize;
         }

@@ -1,39 +1,61 @@
-//! The two sides of each branch, and whether a select could replace it.
+//! The two sides of each branch, and whether if-conversion could replace it with a select.
+//!
+//! It could if the branch heads a diamond: two single-entry regions that meet at its immediate
+//! post-dominator, and that have no side effects.
 
 use std::ops::Range;
 
 use profile::{Construct, Obstacle, Work};
 
-use super::graph::Graph;
+use super::bounds::Bounds;
+use super::cfg::Cfg;
+use crate::conditionals::{Branch, Side};
 use crate::ir::{Choice, Code, Op, Space};
 use crate::module::Listing;
 use crate::operations::Alu;
-use crate::program::{Branch, Side};
 
 pub(crate) fn describe(
-    code: &Code,
-    graph: &Graph,
+    bounds: &Bounds,
     listing: &Listing,
     work: &[Work],
     at: usize,
 ) -> Option<Branch> {
+    let Bounds { code, cfg, .. } = *bounds;
     let block = &code.blocks[at];
     let instruction = *block.listed.last().filter(|_| block.exit.choice != Choice::Jump)?;
-    let construct = construct(code, graph, at, listing.line(instruction).unwrap_or_default());
+    let construct = construct(code, cfg, at, listing.line(instruction).unwrap_or_default());
+    let rejoin = cfg.post_dominator[at].filter(|&merge| merge > at);
+    let under = || {
+        let blocks = at + 1..rejoin.unwrap_or(at);
+        blocks.flat_map(|block| code.blocks[block].insts.iter().map(move |inst| (block, inst)))
+    };
     let mut branch = Branch {
+        hint: listing.hints.get(&instruction).copied(),
+        merge: rejoin.filter(|&merge| {
+            block.exit.targets.iter().all(|&to| to > at)
+                && is_closed(code, cfg, at, at + 1..merge, merge)
+        }),
+        is_pure: rejoin.is_some() && under().all(|(_, inst)| effect(&inst.op).is_none()),
         instruction: instruction as usize,
         construct,
         sides: Default::default(),
         choices: 0,
         obstacle: Some(Obstacle::Leaves),
     };
-    if let Some((sides, merge)) = diamond(code, graph, at) {
-        let steps = code.blocks[at + 1..merge].iter().flat_map(|block| &block.steps);
-        let rank = |own: &Obstacle| (*own != Obstacle::Leaves, *own != Obstacle::SideEffect);
-        branch.obstacle = steps.filter_map(|step| obstacle(&step.op)).min_by_key(rank);
+    if let Some((sides, merge)) = diamond(code, cfg, at) {
+        let may_guard = || {
+            under().any(|(block, inst)| {
+                matches!(inst.op, Op::CheckAddress { .. })
+                    || matches!(inst.op, Op::CheckIndex { length }
+                    if !bounds.holds_either_way(inst.operands[0], length, block, at))
+            })
+        };
+        let effects = under().filter_map(|(_, inst)| effect(&inst.op));
+        branch.obstacle = (effects.min_by_key(|&obstacle| obstacle != Obstacle::Leaves))
+            .or_else(|| may_guard().then_some(Obstacle::GuardedIndex));
         branch.choices = code.blocks[merge].phis.len();
         branch.sides = sides.map(|blocks| Side {
-            has_loop: blocks.clone().any(|block| graph.loop_end[block].is_some()),
+            has_loop: blocks.clone().any(|block| cfg.loop_end[block].is_some()),
             work: blocks.map(|block| (block, work[block])).collect(),
         });
     }
@@ -41,17 +63,12 @@ pub(crate) fn describe(
 }
 
 /// Each side's blocks and the block where they meet, if nothing else enters or leaves them.
-fn diamond(code: &Code, graph: &Graph, at: usize) -> Option<([Range<usize>; 2], usize)> {
+fn diamond(code: &Code, cfg: &Cfg, at: usize) -> Option<([Range<usize>; 2], usize)> {
     let exit = &code.blocks[at].exit;
     let (Choice::Branch, &[yes, no]) = (&exit.choice, exit.targets.as_slice()) else { return None };
-    let merge = graph.post_dominator[at]?;
+    let merge = cfg.post_dominator[at]?;
     let (early, late) = (yes.min(no), yes.max(no));
-    let closed = |side: &Range<usize>| {
-        side.clone().all(|block| {
-            code.blocks[block].exit.targets.iter().all(|to| side.contains(to) || *to == merge)
-                && graph.predecessors[block].iter().all(|from| side.contains(from) || *from == at)
-        })
-    };
+    let closed = |side: &Range<usize>| is_closed(code, cfg, at, side.clone(), merge);
     let mut sides = [early..late, late..merge];
     if early != at + 1 || late > merge || !sides.iter().all(closed) {
         return None;
@@ -60,9 +77,18 @@ fn diamond(code: &Code, graph: &Graph, at: usize) -> Option<([Range<usize>; 2], 
     Some((sides, merge))
 }
 
-fn obstacle(op: &Op) -> Option<Obstacle> {
+/// Whether only the block `from` enters these blocks, and they leave only for `merge`.
+fn is_closed(code: &Code, cfg: &Cfg, from: usize, blocks: Range<usize>, merge: usize) -> bool {
+    blocks.clone().all(|block| {
+        code.blocks[block].exit.targets.iter().all(|to| blocks.contains(to) || *to == merge)
+            && cfg.predecessors[block]
+                .iter()
+                .all(|before| blocks.contains(before) || *before == from)
+    })
+}
+
+fn effect(op: &Op) -> Option<Obstacle> {
     match op {
-        Op::CheckIndex { .. } => Some(Obstacle::GuardedIndex),
         // If only one side draws the pixel, the other discards it.
         Op::Demote | Op::Output => Some(Obstacle::Leaves),
         Op::Clear(_) | Op::Store { space: Space::Private(_), .. } => None,
@@ -72,15 +98,15 @@ fn obstacle(op: &Op) -> Option<Obstacle> {
 }
 
 /// SPIR-V tells loops and switches apart. For the rest, the source line has to help.
-fn construct(code: &Code, graph: &Graph, at: usize, line: &str) -> Construct {
+fn construct(code: &Code, cfg: &Cfg, at: usize, line: &str) -> Construct {
     let exit = &code.blocks[at].exit;
     if matches!(exit.choice, Choice::Switch(_)) {
         return Construct::Switch;
     }
     let line = line.split("//").next().unwrap_or_default();
     let has_word =
-        |word| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word);
-    if let Some(blocks) = graph.loops_around(at).next() {
+        |word| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|token| token == word);
+    if let Some(blocks) = cfg.loops_around(at).next() {
         let leaves =
             |block: usize| code.blocks[block].exit.targets.iter().any(|to| !blocks.contains(to));
         // naga writes a loop's condition as `if (condition) {} else { break; }`.
@@ -93,13 +119,14 @@ fn construct(code: &Code, graph: &Graph, at: usize, line: &str) -> Construct {
         }
     }
     // A short-circuit operator's own condition is one of the values that its sides choose between.
-    let merge = graph.post_dominator[at].map(|merge| &code.blocks[merge]);
+    let merge = cfg.post_dominator[at].map(|merge| &code.blocks[merge]);
     let is_truth =
         |value| Some(value) == exit.operand || matches!(code.constant(value), Some(0 | u32::MAX));
-    let negated = code.blocks[at].steps.last().filter(|step| step.op == Op::Alu(Alu::Not));
-    let is_own = |value| is_truth(value) || negated.is_some_and(|step| step.operands[0] == value);
+    let negated = code.blocks[at].insts.last().filter(|inst| inst.op == Op::Alu(Alu::Not));
+    let is_condition =
+        |value| is_truth(value) || negated.is_some_and(|inst| inst.operands[0] == value);
     let yields_truth = merge.is_some_and(|merge| {
-        matches!(merge.phis.as_slice(), [phi] if phi.incoming.iter().any(|&(_, value)| is_own(value)))
+        matches!(merge.phis.as_slice(), [phi] if phi.incoming.iter().any(|&(_, value)| is_condition(value)))
     });
     // glslang negates the left side of `||`, and Slang gives true in place of the right side.
     let gives_true = merge.and_then(|merge| merge.phis.first()).is_some_and(|phi| {

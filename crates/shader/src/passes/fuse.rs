@@ -1,4 +1,7 @@
-//! A product that only a sum uses joins it: GPUs issue the two as one, and here it saves a step.
+//! Multiply-add fusion, as a peephole pass within each basic block.
+//!
+//! A product whose only use is a sum joins it: GPUs issue the two as one, and here it saves a
+//! micro-op. The fused form still rounds twice, so no result changes.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,22 +13,22 @@ pub(crate) struct Products(HashMap<Value, [Value; 2]>);
 
 /// Only marks the products as free, so that other passes still see them.
 pub(crate) fn choose(code: &mut Code) -> Products {
-    let mut uses = vec![0u32; code.sources.len()];
+    let mut uses = vec![0u32; code.kinds.len()];
     code.for_each_use(|value| uses[*value as usize] += 1);
     let mut chosen = HashMap::new();
     for block in &mut code.blocks {
         let mut candidates = HashMap::new();
-        for index in 0..block.steps.len() {
-            let step = &block.steps[index];
-            match step.op {
-                Op::Alu(Alu::FMul) if uses[step.results[0] as usize] == 1 => {
-                    candidates.insert(step.results[0], index);
+        for index in 0..block.insts.len() {
+            let inst = &block.insts[index];
+            match inst.op {
+                Op::Alu(Alu::FMul) if uses[inst.results[0] as usize] == 1 => {
+                    candidates.insert(inst.results[0], index);
                 }
                 Op::Alu(Alu::FAdd | Alu::FSub) => {
                     if let Some(product) =
-                        step.operands.iter().rev().find_map(|value| candidates.remove(value))
+                        inst.operands.iter().rev().find_map(|value| candidates.remove(value))
                     {
-                        let product = &mut block.steps[product];
+                        let product = &mut block.insts[product];
                         product.free = true;
                         chosen
                             .insert(product.results[0], [product.operands[0], product.operands[1]]);
@@ -43,12 +46,12 @@ pub(crate) fn fuse(code: &mut Code, Products(products): Products) {
     let probes = code
         .blocks
         .iter()
-        .flat_map(|block| &block.steps)
-        .filter(|step| matches!(step.op, Op::Probe { .. }));
-    let probed: HashSet<_> = probes.flat_map(|step| &step.operands).copied().collect();
+        .flat_map(|block| &block.insts)
+        .filter(|inst| matches!(inst.op, Op::Probe { .. }));
+    let probed: HashSet<_> = probes.flat_map(|inst| &inst.operands).copied().collect();
     for block in &mut code.blocks {
-        block.steps.retain_mut(|step| {
-            let (Op::Alu(op), &[left, right]) = (&step.op, step.operands.as_slice()) else {
+        block.insts.retain_mut(|inst| {
+            let (Op::Alu(op), &[left, right]) = (&inst.op, inst.operands.as_slice()) else {
                 return true;
             };
             let (fused, [a, b], c) = match (op, products.get(&left), products.get(&right)) {
@@ -57,11 +60,11 @@ pub(crate) fn fuse(code: &mut Code, Products(products): Products) {
                 (Alu::FSub, Some(&product), _) => (Alu::MulSub, product, right),
                 (Alu::FSub, _, Some(&product)) => (Alu::SubMul, product, left),
                 _ => {
-                    return !products.contains_key(&step.results[0])
-                        || probed.contains(&step.results[0]);
+                    return !products.contains_key(&inst.results[0])
+                        || probed.contains(&inst.results[0]);
                 }
             };
-            (step.op, step.operands) = (Op::Alu(fused), vec![a, b, c]);
+            (inst.op, inst.operands) = (Op::Alu(fused), vec![a, b, c]);
             true
         });
     }

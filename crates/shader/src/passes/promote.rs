@@ -1,106 +1,116 @@
-//! Private variables become values, as in a driver's compiler. Only those with varying indices
-//! stay in memory, and of those the constant ones become tables that all lanes share.
+//! SSA construction (LLVM's "mem2reg"): private variables become values and phis.
+//!
+//! Each word of a variable is promoted by itself. A load climbs the dominator tree to the latest
+//! store, and puts a phi at any join that a store may lie before. That may add needless phis, which
+//! `simplify` removes. Variables with varying indices stay in memory, and of those the constant ones
+//! become tables that all lanes share.
 
 use std::collections::HashMap;
 
-use super::graph::Graph;
+use super::cfg::Cfg;
 use super::simplify::Replacements;
-use crate::ir::{Code, Op, Phi, Source, Space, Step, Value};
+use crate::ir::{Code, Inst, Op, Phi, Space, Value, ValueKind};
 
 /// A variable and a word of it.
-type Slot = (usize, u32);
+type VariableWord = (usize, u32);
 
-pub(crate) fn promote(code: &mut Code, graph: &Graph) {
+pub(crate) fn promote(code: &mut Code, cfg: &Cfg) {
     let indexed = indexed_variables(code);
     make_tables(code, &indexed);
-    let zero = code.value(Source::Constant(0));
+    let zero = code.value(ValueKind::Constant(0));
     let mut promotion = Promotion {
-        graph,
+        cfg,
         written_in: HashMap::new(),
         latest: HashMap::new(),
         unfilled: Vec::new(),
         zero,
     };
     for (index, block) in code.blocks.iter().enumerate() {
-        for (slot, _) in
-            block.steps.iter().flat_map(|step| writes(step, code, &indexed, zero)).flatten()
+        for (word, _) in
+            block.insts.iter().flat_map(|inst| writes(inst, code, &indexed, zero)).flatten()
         {
-            promotion.written_in.entry(slot).or_default().push(index);
+            promotion.written_in.entry(word).or_default().push(index);
         }
     }
     let mut replacements = Replacements::default();
     for block in 0..code.blocks.len() {
-        for step in std::mem::take(&mut code.blocks[block].steps) {
-            if let Some(writes) = writes(&step, code, &indexed, zero) {
+        for inst in std::mem::take(&mut code.blocks[block].insts) {
+            if let Some(writes) = writes(&inst, code, &indexed, zero) {
                 promotion
                     .latest
-                    .extend(writes.into_iter().map(|(slot, value)| ((block, slot), value)));
-            } else if let Op::Load { space: Space::Private(variable), offsets } = &step.op
+                    .extend(writes.into_iter().map(|(word, value)| ((block, word), value)));
+            } else if let Op::Load { space: Space::Private(variable), offsets } = &inst.op
                 && !indexed[*variable]
             {
-                for (&offset, &result) in offsets.iter().zip(&step.results) {
+                for (&offset, &result) in offsets.iter().zip(&inst.results) {
                     replacements.add(result, promotion.read(code, (*variable, offset), block));
                 }
             } else {
-                code.blocks[block].steps.push(step);
+                code.blocks[block].insts.push(inst);
             }
         }
     }
-    while let Some((block, index, slot)) = promotion.unfilled.pop() {
-        let predecessors = graph.predecessors[block].iter();
-        let incoming = predecessors.map(|&from| (from, promotion.read(code, slot, from))).collect();
+    while let Some((block, index, word)) = promotion.unfilled.pop() {
+        let predecessors = cfg.predecessors[block].iter();
+        let incoming = predecessors.map(|&from| (from, promotion.read(code, word, from))).collect();
         code.blocks[block].phis[index].incoming = incoming;
     }
     replacements.apply(code);
 }
 
 struct Promotion<'a> {
-    graph: &'a Graph,
+    cfg: &'a Cfg,
     /// In ascending order.
-    written_in: HashMap<Slot, Vec<usize>>,
-    /// What a slot holds after the steps of a block that have been seen.
-    latest: HashMap<(usize, Slot), Value>,
-    /// Phis whose incoming values are yet to be read: block, index and slot.
-    unfilled: Vec<(usize, usize, Slot)>,
+    written_in: HashMap<VariableWord, Vec<usize>>,
+    /// What a word holds after the insts of a block that have been seen.
+    latest: HashMap<(usize, VariableWord), Value>,
+    /// Phis whose incoming values are yet to be read: block, index and word.
+    unfilled: Vec<(usize, usize, VariableWord)>,
     zero: Value,
 }
 
 impl Promotion<'_> {
     /// Climbs the dominators. Only a block that a write may reach by some paths needs a phi.
-    fn read(&mut self, code: &mut Code, slot: Slot, from: usize) -> Value {
-        let written_in = self.written_in.get(&slot).map_or(&[][..], Vec::as_slice);
+    fn read(&mut self, code: &mut Code, word: VariableWord, from: usize) -> Value {
+        let written_in = self.written_in.get(&word).map_or(&[][..], Vec::as_slice);
         let mut block = from;
         let value = loop {
-            if let Some(&value) = self.latest.get(&(block, slot)) {
+            if let Some(&value) = self.latest.get(&(block, word)) {
                 break value;
             }
-            let Some(above) = self.graph.dominator[block] else { break self.zero };
-            let end = self.graph.loop_end[block].map_or(block, |last| last + 1);
-            let next_write = written_in.get(written_in.partition_point(|&own| own <= above));
-            if self.graph.predecessors[block].len() > 1 && next_write.is_some_and(|&own| own < end)
+            let Some(above) = self.cfg.dominator[block] else { break self.zero };
+            let end = self.cfg.loop_end[block].map_or(block, |last| last + 1);
+            let next_write = written_in.get(written_in.partition_point(|&writer| writer <= above));
+            if self.cfg.predecessors[block].len() > 1
+                && next_write.is_some_and(|&writer| writer < end)
             {
-                let result = code.value(Source::Computed);
-                self.unfilled.push((block, code.blocks[block].phis.len(), slot));
+                let result = code.value(ValueKind::Computed);
+                self.unfilled.push((block, code.blocks[block].phis.len(), word));
                 code.blocks[block].phis.push(Phi { result, incoming: Vec::new() });
-                self.latest.insert((block, slot), result);
+                self.latest.insert((block, word), result);
                 break result;
             }
             block = above;
         };
-        self.latest.insert((from, slot), value);
+        self.latest.insert((from, word), value);
         value
     }
 }
 
-/// What a step writes, if it writes a variable that is being promoted.
-fn writes(step: &Step, code: &Code, indexed: &[bool], zero: Value) -> Option<Vec<(Slot, Value)>> {
-    match step.op {
+/// What an inst writes, if it writes a variable that is being promoted.
+fn writes(
+    inst: &Inst,
+    code: &Code,
+    indexed: &[bool],
+    zero: Value,
+) -> Option<Vec<(VariableWord, Value)>> {
+    match inst.op {
         Op::Clear(variable) if !indexed[variable] => {
             Some((0..code.variables[variable]).map(|offset| ((variable, offset), zero)).collect())
         }
         Op::Store { space: Space::Private(variable), ref offsets } if !indexed[variable] => {
-            let slots = offsets.iter().map(|&offset| (variable, offset));
-            Some(slots.zip(step.operands[1..].iter().copied()).collect())
+            let words = offsets.iter().map(|&offset| (variable, offset));
+            Some(words.zip(inst.operands[1..].iter().copied()).collect())
         }
         _ => None,
     }
@@ -108,11 +118,11 @@ fn writes(step: &Step, code: &Code, indexed: &[bool], zero: Value) -> Option<Vec
 
 fn indexed_variables(code: &Code) -> Vec<bool> {
     let mut indexed = vec![false; code.variables.len()];
-    for step in code.blocks.iter().flat_map(|block| &block.steps) {
+    for inst in code.blocks.iter().flat_map(|block| &block.insts) {
         if let Op::Load { space: Space::Private(variable), .. }
-        | Op::Store { space: Space::Private(variable), .. } = step.op
+        | Op::Store { space: Space::Private(variable), .. } = inst.op
         {
-            indexed[variable] |= code.constant(step.operands[0]) != Some(0);
+            indexed[variable] |= code.constant(inst.operands[0]) != Some(0);
         }
     }
     indexed
@@ -121,13 +131,13 @@ fn indexed_variables(code: &Code) -> Vec<bool> {
 /// glslang copies a constant array into a variable each time that it is indexed.
 fn make_tables(code: &mut Code, indexed: &[bool]) {
     let mut contents: HashMap<usize, Option<Vec<u32>>> = HashMap::new();
-    for step in code.blocks.iter().flat_map(|block| &block.steps) {
-        if let Op::Store { space: Space::Private(variable), ref offsets } = step.op
+    for inst in code.blocks.iter().flat_map(|block| &block.insts) {
+        if let Op::Store { space: Space::Private(variable), ref offsets } = inst.op
             && indexed[variable]
         {
             let whole = offsets.iter().copied().eq(0..code.variables[variable]);
             let words =
-                step.operands.iter().map(|&value| code.constant(value)).collect::<Option<Vec<_>>>();
+                inst.operands.iter().map(|&value| code.constant(value)).collect::<Option<Vec<_>>>();
             let words = words.filter(|_| whole).map(|words| words[1..].to_vec());
             let known = contents.entry(variable).or_insert_with(|| words.clone());
             known.take_if(|known| Some(&*known) != words.as_ref());
@@ -141,7 +151,7 @@ fn make_tables(code: &mut Code, indexed: &[bool]) {
         }
     }
     for block in &mut code.blocks {
-        block.steps.retain_mut(|step| match &mut step.op {
+        block.insts.retain_mut(|inst| match &mut inst.op {
             Op::Clear(variable) | Op::Store { space: Space::Private(variable), .. } => {
                 !tables.contains_key(variable)
             }

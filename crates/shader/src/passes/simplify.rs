@@ -1,9 +1,12 @@
-//! What any compiler does: constants are folded, repeats shared, and unused steps dropped.
-//! Branches stay as they were written.
+//! Constant folding, copy propagation through trivial phis, value numbering within each basic block,
+//! and dead-code elimination.
+//!
+//! The control-flow graph never changes, and no two selects are merged, so that conditionals are
+//! counted as they were written.
 
 use std::collections::HashMap;
 
-use crate::ir::{Code, Op, Phi, Step, Value};
+use crate::ir::{Code, Inst, Op, Phi, Value};
 use crate::operations::Alu;
 
 /// Loops pass a simplification on by one round each, so a few rounds find nearly all.
@@ -38,20 +41,20 @@ pub(crate) fn simplify(code: &mut Code) {
         for block in 0..code.blocks.len() {
             code.blocks[block].phis.retain(|phi| keep_phi(phi, &mut replacements));
             let mut seen = HashMap::new();
-            let mut steps = std::mem::take(&mut code.blocks[block].steps);
-            steps.retain_mut(|step| {
-                step.operands.iter_mut().for_each(|value| *value = replacements.resolve(*value));
-                let known = known_result(step, code, &mut seen);
-                known.inspect(|&known| replacements.add(step.results[0], known)).is_none()
+            let mut insts = std::mem::take(&mut code.blocks[block].insts);
+            insts.retain_mut(|inst| {
+                inst.operands.iter_mut().for_each(|value| *value = replacements.resolve(*value));
+                let known = known_result(inst, code, &mut seen);
+                known.inspect(|&known| replacements.add(inst.results[0], known)).is_none()
             });
-            code.blocks[block].steps = steps;
+            code.blocks[block].insts = insts;
         }
         if replacements.0.is_empty() {
             break;
         }
         replacements.apply(code);
     }
-    drop_unused(code);
+    eliminate_dead_code(code);
 }
 
 fn keep_phi(phi: &Phi, replacements: &mut Replacements) -> bool {
@@ -67,40 +70,40 @@ fn keep_phi(phi: &Phi, replacements: &mut Replacements) -> bool {
 }
 
 fn known_result(
-    step: &Step,
+    inst: &Inst,
     code: &mut Code,
     seen: &mut HashMap<(Alu, Vec<Value>), Value>,
 ) -> Option<Value> {
-    match step.op {
+    match inst.op {
         Op::CheckIndex { length } => code
-            .constant(step.operands[0])
+            .constant(inst.operands[0])
             .filter(|&index| index < length)
-            .map(|_| step.operands[0]),
+            .map(|_| inst.operands[0]),
         // Each of these is a conditional of its own.
-        Op::Alu(op @ (Alu::Select | Alu::Mix)) => code.fold(op, &step.operands),
-        Op::Alu(op) => code.fold(op, &step.operands).or_else(|| {
-            let first = *seen.entry((op, step.operands.clone())).or_insert(step.results[0]);
-            (first != step.results[0]).then_some(first)
+        Op::Alu(op @ (Alu::Select | Alu::Mix)) => code.fold(op, &inst.operands),
+        Op::Alu(op) => code.fold(op, &inst.operands).or_else(|| {
+            let first = *seen.entry((op, inst.operands.clone())).or_insert(inst.results[0]);
+            (first != inst.results[0]).then_some(first)
         }),
         _ => None,
     }
 }
 
-pub(super) fn drop_unused(code: &mut Code) {
-    let mut needs: Vec<&[Value]> = vec![&[]; code.sources.len()];
+pub(super) fn eliminate_dead_code(code: &mut Code) {
+    let mut needs: Vec<&[Value]> = vec![&[]; code.kinds.len()];
     let mut phis = HashMap::new();
     let mut wanted = Vec::new();
     for block in &code.blocks {
         phis.extend(block.phis.iter().map(|phi| (phi.result, &phi.incoming)));
         wanted.extend(block.exit.operand);
-        for step in &block.steps {
-            step.results.iter().for_each(|&result| needs[result as usize] = &step.operands);
-            if step.op.has_effect() {
-                wanted.extend(&step.operands);
+        for inst in &block.insts {
+            inst.results.iter().for_each(|&result| needs[result as usize] = &inst.operands);
+            if inst.op.has_effect() {
+                wanted.extend(&inst.operands);
             }
         }
     }
-    let mut used = vec![false; code.sources.len()];
+    let mut used = vec![false; code.kinds.len()];
     while let Some(value) = wanted.pop() {
         if !std::mem::replace(&mut used[value as usize], true) {
             wanted.extend(needs[value as usize]);
@@ -109,8 +112,8 @@ pub(super) fn drop_unused(code: &mut Code) {
     }
     for block in &mut code.blocks {
         block.phis.retain(|phi| used[phi.result as usize]);
-        block.steps.retain(|step| {
-            step.op.has_effect() || step.results.iter().any(|&result| used[result as usize])
+        block.insts.retain(|inst| {
+            inst.op.has_effect() || inst.results.iter().any(|&result| used[result as usize])
         });
     }
 }

@@ -1,8 +1,8 @@
 //! Integer addition, with its carries.
 
-use super::marks::{Complement, Mark, Marked, Term, Unmark};
-use super::{refuse, shift};
-use crate::decode::{Decoded, Decoder, Flag, Pair, Word};
+use super::shift;
+use super::source_modifiers::{Complement, Modified, SourceModifier, Term, Unmodified};
+use crate::decode::{Decoded, Decoder, Flag, Pair, Word, refuse};
 
 /// An addition's carry predicates. Three terms can carry twice.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,11 +55,11 @@ pub(super) fn sum(d: &mut Decoder, to: Word, mut terms: [Term; 3], carries: Carr
     match (carries.out, carries.into) {
         _ if carries == Carries::NONE => match a.plain() {
             Some(a) if d.known_plain(b) == Some(0) => d.copy(to, a),
-            _ if two_terms => d.map_marked(to, (a, b), |(a, b)| a.wrapping_add(b)),
-            _ => d.map_marked(to, (a, b, c), |(a, b, c)| a.wrapping_add(b).wrapping_add(c)),
+            _ if two_terms => d.map_modified(to, (a, b), |(a, b)| a.wrapping_add(b)),
+            _ => d.map_modified(to, (a, b, c), |(a, b, c)| a.wrapping_add(b).wrapping_add(c)),
         },
         ([Flag::DISCARD, Flag::DISCARD], [carry, Flag::FALSE]) if two_terms => {
-            d.map_marked(to, (a, b, carry), |(a, b, carry)| {
+            d.map_modified(to, (a, b, carry), |(a, b, carry)| {
                 a.wrapping_add(b).wrapping_add(carry.into())
             });
         }
@@ -70,7 +70,8 @@ pub(super) fn sum(d: &mut Decoder, to: Word, mut terms: [Term; 3], carries: Carr
         }
         // The words of a longer sum or difference.
         ([once, Flag::DISCARD], [carry, Flag::FALSE]) if two_terms => {
-            let ([x, y], negations) = ([a.mark.flip, b.mark.flip], a.mark.carry + b.mark.carry);
+            let ([x, y], negations) =
+                ([a.modifier.flip, b.modifier.flip], a.modifier.carry + b.modifier.carry);
             d.map((to, once), (a.word, b.word, carry), move |(a, b, carry)| {
                 let (sum, first) = carrying_sum(a ^ x, b ^ y);
                 let (sum, second) = carrying_sum(sum, negations + u32::from(carry));
@@ -78,8 +79,8 @@ pub(super) fn sum(d: &mut Decoder, to: Word, mut terms: [Term; 3], carries: Carr
             });
         }
         ([once, twice], [p, q]) => {
-            let [x, y, z] = terms.map(|term| term.mark.flip);
-            let negations: u32 = terms.iter().map(|term| term.mark.carry).sum();
+            let [x, y, z] = terms.map(|term| term.modifier.flip);
+            let negations: u32 = terms.iter().map(|term| term.modifier.carry).sum();
             d.map((to, once, twice), (a.word, b.word, c.word, p, q), move |(a, b, c, p, q)| {
                 let (sum, first) = carrying_sum(a ^ x, b ^ y);
                 let (sum, second) = carrying_sum(sum, c ^ z);
@@ -104,16 +105,18 @@ fn add_pairs(d: &mut Decoder, count: usize) -> Decoded {
         *term = d.term_pair()?;
     }
     let carries = carries.take_inputs(d)?;
-    let lows = terms.map(|(pair, mark)| Marked { word: pair.low(), mark });
-    let highs = terms
-        .map(|(pair, mark)| Marked { word: pair.high(), mark: Complement { carry: 0, ..mark } });
+    let lows = terms.map(|(pair, modifier)| Modified { word: pair.low(), modifier });
+    let highs = terms.map(|(pair, modifier)| Modified {
+        word: pair.high(),
+        modifier: Complement { carry: 0, ..modifier },
+    });
     let (first, second) = (d.temporary_flag(), (count == 3).then(|| d.temporary_flag()));
     sum(d, to.low(), lows, Carries { out: [first, second.unwrap_or(Flag::DISCARD)], ..carries });
     sum(d, to.high(), highs, Carries { into: [first, second.unwrap_or(Flag::FALSE)], ..carries });
     Ok(())
 }
 
-/// Adds `b` to a word of a shifted pair. A mark on `a` applies after the shift.
+/// Adds `b` to a word of a shifted pair. A modifier on `a` applies after the shift.
 pub(super) fn lea(d: &mut Decoder) -> Decoded {
     let (high_word, extend_sign) = (d.modifier("HI"), d.modifier("SX32"));
     let (to, carries) = (d.destination()?, Carries::take_outputs(d));
@@ -139,11 +142,12 @@ pub(super) fn lea(d: &mut Decoder) -> Decoded {
             let (shifted, start) =
                 (d.temporary(), if high_word { 32 - by as i32 } else { -(by as i32) });
             if extend_sign && high_word {
-                shift::window(d, shifted, Pair::new(above, above), 32 + start, true);
+                shift::extract_word(d, shifted, Pair::new(above, above), 32 + start, true);
             } else {
-                shift::window(d, shifted, Pair::new(a.word, above), start, false);
+                shift::extract_word(d, shifted, Pair::new(a.word, above), start, false);
             }
-            let terms = [Marked { word: shifted, mark: a.mark }, b, d.immediate(0).into()];
+            let terms =
+                [Modified { word: shifted, modifier: a.modifier }, b, d.immediate(0).into()];
             sum(d, to, terms, carries);
         }
     }

@@ -16,12 +16,31 @@ pub(super) fn prmt(d: &mut Decoder) -> Decoded {
     let (to, inputs) =
         (d.destination::<u32>()?, (d.source::<u32>()?, d.source::<u32>()?, d.source::<u32>()?));
     match d.choice(&MODES) {
-        Some(mode) => d.map_singly(to, inputs, move |(a, which, b)| {
+        Some(mode) => d.map_by_lane(to, inputs, move |(a, which, b)| {
             permute(a, mode[which as usize % 4].into(), b)
         }),
+        None if let Some((start, bits)) = d.known(inputs.1).and_then(extension) => {
+            let (up, down) = (32 - start - bits, 32 - bits);
+            d.map_after(to, inputs.0, move |a| {
+                (a.wrapping_shl(up) as i32).wrapping_shr(down) as u32
+            });
+        }
         None => d.map(to, inputs, |(a, selectors, b)| permute(a, selectors, b)),
     }
     Ok(())
+}
+
+/// The first bit and the width of a part of the first operand, if the selectors extend its sign.
+fn extension(selectors: u32) -> Option<(u32, u32)> {
+    let parts = [
+        (0x8880, (0, 8)),
+        (0x9991, (8, 8)),
+        (0xaaa2, (16, 8)),
+        (0xbbb3, (24, 8)),
+        (0x9910, (0, 16)),
+        (0xbb32, (16, 16)),
+    ];
+    parts.into_iter().find(|&(known, _)| known == selectors).map(|(_, part)| part)
 }
 
 /// Each nibble picks one of eight bytes, or with its high bit that byte's sign.

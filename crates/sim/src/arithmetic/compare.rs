@@ -2,8 +2,8 @@
 
 use lanes::Mask;
 
-use super::marks::{Real, Unmark};
-use super::steps::Verdict;
+use super::shapes::PredicateOutput;
+use super::source_modifiers::{Real, Unmodified};
 use super::video::Integer;
 use super::{moves, single};
 use crate::decode::{Decoded, Decoder, Flag, Input, Word};
@@ -36,8 +36,8 @@ impl Relation {
             | !(less | equal | greater) & has(UNORDERED)
     }
 
-    /// Swaps the operands and negates the result as needed to use one of three steps.
-    fn test<I: Input<Value: PartialOrd>>(self, d: &mut Decoder, to: Verdict, a: I, b: I) {
+    /// Swaps the operands and negates the result as needed to use one of three micro-ops.
+    fn test<I: Input<Value: PartialOrd>>(self, d: &mut Decoder, to: PredicateOutput, a: I, b: I) {
         let (to, orders) =
             if self.0 & UNORDERED == 0 { (to, self.0) } else { (to.of_opposite(), !self.0 & 7) };
         let inputs = if orders & GREATER == 0 { (a, b) } else { (b, a) };
@@ -59,43 +59,44 @@ impl Relation {
 
 /// How a comparison's result is joined with its last predicate.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Join {
+pub(super) enum BoolOp {
     And,
     Or,
     Xor,
 }
 
-impl Join {
-    pub fn take(d: &mut Decoder) -> Decoded<Join> {
-        d.required(&[("AND", Join::And), ("OR", Join::Or), ("XOR", Join::Xor)])
+impl BoolOp {
+    pub fn take(d: &mut Decoder) -> Decoded<BoolOp> {
+        d.required(&[("AND", BoolOp::And), ("OR", BoolOp::Or), ("XOR", BoolOp::Xor)])
     }
 
     #[inline(always)]
     pub fn apply(self, a: Mask, b: Mask) -> Mask {
         match self {
-            Join::And => a & b,
-            Join::Or => a | b,
-            Join::Xor => a ^ b,
+            BoolOp::And => a & b,
+            BoolOp::Or => a | b,
+            BoolOp::Xor => a ^ b,
         }
     }
 
-    /// As `around`, for a comparison that is one test and can do the usual joins itself.
+    /// As `around`, for a comparison that is one test and can do the usual boolean operations
+    /// itself.
     fn around_test(
         self,
         d: &mut Decoder,
         outputs: [Flag; 2],
         with: Flag,
-        compare: impl FnOnce(&mut Decoder, Verdict),
+        compare: impl FnOnce(&mut Decoder, PredicateOutput),
     ) {
         match (self, outputs) {
-            (Join::And, [to, Flag::DISCARD]) => compare(d, Verdict::and(to, with)),
-            (Join::Or, [to, Flag::DISCARD]) => compare(d, Verdict::or(to, with)),
+            (BoolOp::And, [to, Flag::DISCARD]) => compare(d, PredicateOutput::and(to, with)),
+            (BoolOp::Or, [to, Flag::DISCARD]) => compare(d, PredicateOutput::or(to, with)),
             _ => self.around(d, outputs, with, |d, to| compare(d, to.into())),
         }
     }
 
-    /// Has `compare` write a predicate, then joins it into the first output and its negation into
-    /// the second.
+    /// Has `compare` write a predicate, then combines it into the first output and its negation
+    /// into the second.
     pub fn around(
         self,
         d: &mut Decoder,
@@ -103,12 +104,12 @@ impl Join {
         with: Flag,
         compare: impl FnOnce(&mut Decoder, Flag),
     ) {
-        if (self, with, outputs[1]) == (Join::And, Flag::TRUE, Flag::DISCARD) {
+        if (self, with, outputs[1]) == (BoolOp::And, Flag::TRUE, Flag::DISCARD) {
             return compare(d, outputs[0]);
         }
-        let own = d.temporary_flag();
-        compare(d, own);
-        self.both(d, outputs, [own, own.negated()], with);
+        let outcome = d.temporary_flag();
+        compare(d, outcome);
+        self.both(d, outputs, [outcome, outcome.negated()], with);
     }
 
     pub fn both(self, d: &mut Decoder, outputs: [Flag; 2], [first, second]: [Flag; 2], with: Flag) {
@@ -123,14 +124,14 @@ pub(super) fn two_outputs(d: &mut Decoder) -> Decoded<[Flag; 2]> {
 }
 
 pub(super) fn isetp(d: &mut Decoder) -> Decoded {
-    let (relation, join) = (Relation::take(d)?.for_integers(), Join::take(d)?);
+    let (relation, bool_op) = (Relation::take(d)?.for_integers(), BoolOp::take(d)?);
     let (Integer { bits, signed }, outputs) =
         (d.choice(&Integer::NAMES[4..]).unwrap_or(Integer::S32), two_outputs(d)?);
     if bits == 64 {
         let (a, b, with) = (d.source_pair::<u64>()?, d.source_pair::<u64>()?, d.predicate()?);
         let lower = d.temporary_flag();
         relation.test(d, lower.into(), a.low(), b.low());
-        join.around(d, outputs, with, |d, to| {
+        bool_op.around(d, outputs, with, |d, to| {
             upper_words(d, relation, signed, to, (a.high(), b.high(), lower))
         });
         return Ok(());
@@ -138,14 +139,21 @@ pub(super) fn isetp(d: &mut Decoder) -> Decoded {
     let (a, b, with) = (d.source::<u32>()?, d.source::<u32>()?, d.predicate()?);
     if d.modifier("EX") {
         let lower = d.predicate()?;
-        join.around(d, outputs, with, |d, to| upper_words(d, relation, signed, to, (a, b, lower)));
+        bool_op
+            .around(d, outputs, with, |d, to| upper_words(d, relation, signed, to, (a, b, lower)));
     } else {
-        join.around_test(d, outputs, with, |d, to| words(d, relation, signed, to, (a, b)));
+        bool_op.around_test(d, outputs, with, |d, to| words(d, relation, signed, to, (a, b)));
     }
     Ok(())
 }
 
-fn words(d: &mut Decoder, relation: Relation, signed: bool, to: Verdict, (a, b): (Word, Word)) {
+fn words(
+    d: &mut Decoder,
+    relation: Relation,
+    signed: bool,
+    to: PredicateOutput,
+    (a, b): (Word, Word),
+) {
     if signed {
         relation.test(d, to, a.cast::<i32>(), b.cast())
     } else {
@@ -170,13 +178,13 @@ fn upper_words(
     }
     let equal = |d: &mut Decoder, to| Relation(EQUAL).test(d, to, a, b);
     match relation.0 & (LESS | GREATER) {
-        0 => equal(d, Verdict::and(to, lower)),
+        0 => equal(d, PredicateOutput::and(to, lower)),
         strict @ (LESS | GREATER) => {
             let tied = d.temporary_flag();
-            equal(d, Verdict::and(tied, lower));
-            words(d, Relation(strict), signed, Verdict::or(to, tied), (a, b));
+            equal(d, PredicateOutput::and(tied, lower));
+            words(d, Relation(strict), signed, PredicateOutput::or(to, tied), (a, b));
         }
-        _ => equal(d, Verdict::or(to, lower).of_opposite()),
+        _ => equal(d, PredicateOutput::or(to, lower).of_opposite()),
     }
 }
 
@@ -196,13 +204,13 @@ pub(super) fn fset(d: &mut Decoder) -> Decoded {
 }
 
 fn compare_singles(d: &mut Decoder, outputs: [Flag; 2]) -> Decoded {
-    let (relation, join) = (Relation::take(d)?, Join::take(d)?);
+    let (relation, bool_op) = (Relation::take(d)?, BoolOp::take(d)?);
     let (mut a, mut b, with) = (d.real()?, d.real()?, d.predicate()?);
     // Against a normal number, a subnormal compares as zero does.
     if d.modifier("FTZ") && !d.known(b.word).is_some_and(|bits| f32::from_bits(bits).is_normal()) {
         [a, b] = [a, b].map(|real| Real::from(single::flushed(d, real)));
     }
-    join.around_test(d, outputs, with, |d, to| match (a, b).plain() {
+    bool_op.around_test(d, outputs, with, |d, to| match (a, b).plain() {
         Some((a, b)) => relation.test(d, to, a, b),
         None => relation.test(d, to, a, b),
     });
@@ -210,23 +218,23 @@ fn compare_singles(d: &mut Decoder, outputs: [Flag; 2]) -> Decoded {
 }
 
 pub(super) fn dsetp(d: &mut Decoder) -> Decoded {
-    let (join, outputs) = (Join::take(d)?, two_outputs(d)?);
+    let (bool_op, outputs) = (BoolOp::take(d)?, two_outputs(d)?);
     let ((a, x), (b, y), with) = (d.real_pair()?, d.real_pair()?, d.predicate()?);
     // For `fmin` and `fmax`: whether `a` is the one to pick, and whether both are NaN.
     if let Some(least) = d.choice(&[("MIN", true), ("MAX", false)]) {
-        let own = [d.temporary_flag(), d.temporary_flag()];
-        d.map((own[0], own[1]), (a, b), move |(a, b)| {
+        let outcome = [d.temporary_flag(), d.temporary_flag()];
+        d.map((outcome[0], outcome[1]), (a, b), move |(a, b)| {
             let (a, b) = (x.apply_to_double(a), y.apply_to_double(b));
             (
                 !a.is_nan() & (b.is_nan() | (a.total_cmp(&b).is_lt() == least)),
                 a.is_nan() & b.is_nan(),
             )
         });
-        join.both(d, outputs, own, with);
+        bool_op.both(d, outputs, outcome, with);
         return Ok(());
     }
     let relation = Relation::take(d)?;
-    join.around_test(d, outputs, with, |d, to| {
+    bool_op.around_test(d, outputs, with, |d, to| {
         d.test(to, (a, b), move |(a, b)| relation.holds(x.apply_to_double(a), y.apply_to_double(b)))
     });
     Ok(())

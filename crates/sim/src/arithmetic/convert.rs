@@ -2,8 +2,8 @@
 
 use super::double::QUIET;
 use super::format::{Format, Rounding, low_bits};
-use super::marks::{Mark, PARTS, Sign, selector};
 use super::single;
+use super::source_modifiers::{PARTS, Sign, SourceModifier, selector};
 use super::video::Integer;
 use crate::decode::{Decoded, Decoder, Pair, Word};
 
@@ -30,7 +30,7 @@ impl Float {
             let (pair, sign) = d.real_pair()?;
             return Ok((pair.cast(), Float { precision, start: 0, sign, flush }));
         };
-        let source = d.marked_source()?;
+        let source = d.source_with_modifiers()?;
         let start =
             selector(source, if format.width() == 16 { &PARTS[4..] } else { &[] })?.unwrap_or(0);
         let word = match source.value {
@@ -52,7 +52,7 @@ impl Float {
         format.decode(if self.flush { format.flush(bits) } else { bits })
     }
 
-    /// Marks leave a double's NaN alone.
+    /// Source modifiers leave a double's NaN alone.
     #[inline(always)]
     fn read_double(self, bits: u64) -> f64 {
         let real = f64::from_bits(bits);
@@ -103,7 +103,7 @@ pub(super) fn f2f(d: &mut Decoder) -> Decoded {
                 f32::from_bits(exact(bits) as u32)
             });
         }
-        _ => d.map_singly(to, from, exact),
+        _ => d.map_by_lane(to, from, exact),
     }
     Ok(())
 }
@@ -122,7 +122,7 @@ pub(super) fn frnd(d: &mut Decoder) -> Decoded {
         None => d.map(to, from, move |bits| {
             write(rounding.to_whole(float.read_double(bits)), None, None, rounding)
         }),
-        _ => d.map_singly(to, from, exact),
+        _ => d.map_by_lane(to, from, exact),
     }
     Ok(())
 }
@@ -204,7 +204,7 @@ pub(super) fn f2i(d: &mut Decoder) -> Decoded {
         SINGLE if (integer.bits, integer.signed, how.rounding) == (64, false, Rounding::Zero) => {
             d.map(to, from.low(), move |bits| how.truncated_long(float.sign.apply(bits)))
         }
-        _ if integer.bits == 64 => d.map_singly(to, from, move |bits| how.pair(float.read(bits))),
+        _ if integer.bits == 64 => d.map_by_lane(to, from, move |bits| how.pair(float.read(bits))),
         SINGLE if how.rounding == Rounding::Zero => {
             let limits = [-how.least as u32, how.greatest as u32];
             d.map_after(to.low(), from.low(), move |bits| {
@@ -213,7 +213,7 @@ pub(super) fn f2i(d: &mut Decoder) -> Decoded {
         }
         SINGLE => d.map(to.low(), from.low(), move |bits| how.word(float.read_single(bits).into())),
         None => d.map(to.low(), from, move |bits| how.word(float.read_double(bits))),
-        _ => d.map_singly(to.low(), from, move |bits| how.word(float.read(bits))),
+        _ => d.map_by_lane(to.low(), from, move |bits| how.word(float.read(bits))),
     }
     Ok(())
 }
@@ -235,7 +235,7 @@ pub(super) fn i2f(d: &mut Decoder) -> Decoded {
                 move |bits| long_to_float(bits, integer.signed, SINGLE, rounding) as u32,
             );
         } else {
-            d.map_singly(to, from, move |bits| {
+            d.map_by_lane(to, from, move |bits| {
                 long_to_float(bits, integer.signed, precision, rounding)
             });
         }
@@ -255,7 +255,12 @@ pub(super) fn i2f(d: &mut Decoder) -> Decoded {
         }
         (SINGLE, Integer::S32 | Integer::U32, _) => {
             let sign = u32::from(integer.signed) << 31;
-            d.map_after(to.low(), from, move |bits| directed_single(bits, bits & sign, rounding))
+            d.map_memoized(
+                to.low(),
+                from,
+                #[inline(always)]
+                move |bits| directed_single(bits, bits & sign, rounding),
+            )
         }
         (Some(format), ..) => {
             d.map(to.low(), from, move |bits| format.encode(read(bits), rounding))
@@ -273,8 +278,8 @@ fn directed_single(bits: u32, sign: u32, rounding: Rounding) -> u32 {
     let nearest = high + low;
     let lost = low - (nearest - high);
     let (away, toward) = rounding.directions(sign != 0);
-    let step = u32::from(away & (lost > 0.0)).wrapping_sub((toward & (lost < 0.0)).into());
-    nearest.to_bits().wrapping_add(step) | sign
+    let ulps = u32::from(away & (lost > 0.0)).wrapping_sub((toward & (lost < 0.0)).into());
+    nearest.to_bits().wrapping_add(ulps) | sign
 }
 
 #[inline(always)]

@@ -53,7 +53,7 @@ const WHOLE: f64 = (1u64 << 52) as f64;
 
 /// The low bits of a whole number below 2⁵¹ in size. `as` saturates, and so does not vectorise.
 #[inline(always)]
-pub(super) fn low_bits(whole: f64) -> u32 {
+pub(crate) fn low_bits(whole: f64) -> u32 {
     (whole + 1.5 * WHOLE).to_bits() as u32
 }
 

@@ -2,10 +2,10 @@
 
 use sass::{Immediate, Operand, Source, Value};
 
-use super::compare::{Join, Relation, two_outputs};
+use super::compare::{BoolOp, Relation, two_outputs};
 use super::format::{Extreme, Format, Rounding, sticky_sum};
-use super::marks::{Mark, Marked, Sign, selector};
 use super::single;
+use super::source_modifiers::{Modified, Sign, SourceModifier, selector};
 use crate::decode::{Decoded, Decoder, Flag, Word};
 
 const BOTH: u32 = 0x1_0001;
@@ -20,7 +20,7 @@ struct Swizzle {
     sign: Sign,
 }
 
-impl Mark for Swizzle {
+impl SourceModifier for Swizzle {
     type Value = u32;
     const NONE: Swizzle = Swizzle { low_from: 0, high_from: 16, flip: 0, sign: Sign::NONE };
 
@@ -32,7 +32,7 @@ impl Mark for Swizzle {
     }
 }
 
-type Halves = Marked<Swizzle>;
+type Halves = Modified<Swizzle>;
 
 fn take_format(d: &mut Decoder) -> Format {
     // `.MMA` only chooses a pipe.
@@ -46,11 +46,11 @@ fn halves(d: &mut Decoder, format: Format) -> Decoded<Halves> {
         let low = d.operand(|operand| literal(operand, format, 0))?;
         return Ok(d.immediate(high << 16 | low).into());
     }
-    let source = d.marked_source()?;
+    let source = d.source_with_modifiers()?;
     let mut word = d.bind(&source.value)?;
     let (low_from, high_from, flip) = if source.selectors == ["F32"] {
         let single = std::mem::replace(&mut word, d.temporary());
-        d.map_singly(word, single, move |bits| {
+        d.map_by_lane(word, single, move |bits| {
             format.encode(Format::F32.decode(bits), Rounding::Zero)
         });
         (0, 0, 0)
@@ -63,9 +63,9 @@ fn halves(d: &mut Decoder, format: Format) -> Decoded<Halves> {
         ];
         selector(source, &swizzles)?.unwrap_or(swizzles[0].1)
     };
-    Ok(Marked {
+    Ok(Modified {
         word,
-        mark: Swizzle { low_from, high_from, flip, sign: Sign::of(source, BOTH << 15)? },
+        modifier: Swizzle { low_from, high_from, flip, sign: Sign::of(source, BOTH << 15)? },
     })
 }
 
@@ -138,7 +138,7 @@ fn fuse(d: &mut Decoder, format: Format, to: Word, (a, b, c): (Halves, Halves, H
     }
     // The compiler loads constants with `HFMA2 R0, -RZ, RZ, 1.875, 0`.
     if let [Some(a), Some(b), Some(c)] =
-        [a, b, c].map(|input| Some(input.mark.apply(d.known(input.word)?)))
+        [a, b, c].map(|input| Some(input.modifier.apply(d.known(input.word)?)))
     {
         let constant = d.immediate(fused_pair(format, flush, [a, b, c]));
         d.copy(to, constant);
@@ -149,7 +149,7 @@ fn fuse(d: &mut Decoder, format: Format, to: Word, (a, b, c): (Halves, Halves, H
     let finishes =
         [(saturate, Format::saturate as fn(Format, u32) -> u32), (rectify, Format::rectify)];
     for (_, finish) in finishes.into_iter().filter(|&(wanted, _)| wanted) {
-        d.map_singly(to, to, move |bits| each_half(|at| finish(format, bits >> at & 0xffff)));
+        d.map_by_lane(to, to, move |bits| each_half(|at| finish(format, bits >> at & 0xffff)));
     }
 }
 
@@ -184,7 +184,7 @@ fn extreme(
     mut inputs: (Halves, Halves, Flag),
 ) {
     if how.xor_sign {
-        (inputs.0.mark.sign, inputs.1.mark.sign) = (Sign::NONE, Sign::NONE);
+        (inputs.0.modifier.sign, inputs.1.modifier.sign) = (Sign::NONE, Sign::NONE);
     }
     d.map(to, inputs, move |(a, b, least)| {
         how.choose(format, a & 0xffff, b & 0xffff, least)
@@ -211,18 +211,18 @@ pub(super) fn hsetp2(d: &mut Decoder) -> Decoded {
 
 /// One predicate for each half; or with `.H_AND`, whether both hold, and its negation.
 fn compare(d: &mut Decoder, format: Format, outputs: [Flag; 2]) -> Decoded {
-    let (relation, join, flush) = (Relation::take(d)?, Join::take(d)?, d.modifier("FTZ"));
+    let (relation, bool_op, flush) = (Relation::take(d)?, BoolOp::take(d)?, d.modifier("FTZ"));
     let ([a, b], with) = ([halves(d, format)?, halves(d, format)?], d.predicate()?);
     let [a, b] = [a, b].map(|input| if flush { flushed(d, format, input) } else { input });
-    let own = [d.temporary_flag(), d.temporary_flag()];
-    for (to, at) in own.into_iter().zip([0, 16]) {
+    let outcome = [d.temporary_flag(), d.temporary_flag()];
+    for (to, at) in outcome.into_iter().zip([0, 16]) {
         d.test(to, (a, b), move |(a, b)| {
             relation.holds(format.decode(a.wrapping_shr(at)), format.decode(b.wrapping_shr(at)))
         });
     }
     if d.modifier("H_AND") {
-        d.map_masks(own, own, |[low, high]| [low & high, !(low & high)]);
+        d.map_masks(outcome, outcome, |[low, high]| [low & high, !(low & high)]);
     }
-    join.both(d, outputs, own, with);
+    bool_op.both(d, outputs, outcome, with);
     Ok(())
 }

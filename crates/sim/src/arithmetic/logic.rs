@@ -2,9 +2,8 @@
 
 use sass::Operand;
 
-use super::marks::selector;
-use super::refuse;
-use crate::decode::{Decoded, Decoder, Flag, Word};
+use super::source_modifiers::selector;
+use crate::decode::{Decoded, Decoder, Flag, Word, refuse};
 
 /// Bit `4a + 2b + c` of `table` is the result for `a`, `b` and `c`.
 #[inline(always)]
@@ -39,16 +38,16 @@ pub(super) fn lop3(d: &mut Decoder) -> Decoded {
         return Ok(());
     };
     let alone = other == Flag::FALSE && !both;
-    let own = if alone { nonzero } else { d.temporary_flag() };
+    let outcome = if alone { nonzero } else { d.temporary_flag() };
     if table == AND && d.is_discarded(to) {
-        any_common_bit(d, own, inputs.0, inputs.1);
+        any_common_bit(d, outcome, inputs.0, inputs.1);
     } else {
         apply(d, to, inputs, table);
-        any_common_bit(d, own, to, to);
+        any_common_bit(d, outcome, to, to);
     }
     if !alone {
-        d.map_masks([nonzero], [own, other], move |[own, other]| {
-            [if both { own & other } else { own | other }]
+        d.map_masks([nonzero], [outcome, other], move |[outcome, other]| {
+            [if both { outcome & other } else { outcome | other }]
         });
     }
     Ok(())
@@ -99,7 +98,7 @@ fn predicate_or_sign(d: &mut Decoder) -> Decoded<Flag> {
     if !matches!(d.unread(), [Operand::Value(_), ..]) {
         return d.predicate();
     }
-    let source = d.marked_source()?;
+    let source = d.source_with_modifiers()?;
     if selector(source, &[("SIGN", ())])?.is_none()
         || source.negated
         || source.inverted

@@ -8,24 +8,26 @@ mod bits;
 mod coefficients;
 mod compare;
 mod convert;
+mod dot_product;
 mod double;
 mod format;
 mod half;
 mod logic;
-mod marks;
 mod moves;
 mod multiply;
 mod pack;
+mod shapes;
 mod shift;
 pub(crate) mod single;
+mod source_modifiers;
 mod special;
-mod steps;
 mod video;
 
 use sass::Opcode;
 
+pub(crate) use dot_product::{DotProduct, ROWS};
 pub(crate) use double::with_nan;
-pub(crate) use format::{Extreme, Format, Rounding, power_of_two};
+pub(crate) use format::{Extreme, Format, Rounding, low_bits, power_of_two};
 pub(crate) use video::Integer;
 
 use crate::decode::{Decoded, Decoder, Refusal};
@@ -98,8 +100,4 @@ fn handler(opcode: Opcode) -> Option<fn(&mut Decoder) -> Decoded> {
         F2FP => pack::f2fp,
         _ => return None,
     })
-}
-
-fn refuse<T>(what: &str) -> Decoded<T> {
-    Err(Refusal(what.into()))
 }

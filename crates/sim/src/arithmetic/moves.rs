@@ -2,9 +2,8 @@
 
 use sass::{Immediate, Operand, Predicate, Source, Value};
 
-use super::marks::{PARTS, Real};
-use super::refuse;
-use crate::decode::{Decoded, Decoder, Flag, Word};
+use super::source_modifiers::{PARTS, Real};
+use crate::decode::{Decoded, Decoder, Flag, Word, refuse};
 
 pub(super) fn mov(d: &mut Decoder) -> Decoded {
     if d.modifier("64") {
@@ -51,7 +50,11 @@ pub(super) fn fsel(d: &mut Decoder) -> Decoded {
 }
 
 pub(super) fn select(d: &mut Decoder, to: Word, a: Real, b: Real, first: Flag) {
-    d.map_marked(to, (a, b, first), |(a, b, first)| if first { a.to_bits() } else { b.to_bits() });
+    d.map_modified(
+        to,
+        (a, b, first),
+        |(a, b, first)| if first { a.to_bits() } else { b.to_bits() },
+    );
 }
 
 pub(super) fn p2r(d: &mut Decoder) -> Decoded {

@@ -1,12 +1,12 @@
 //! Integer multiplication and dot products.
 
-use lanes::{Lanes, Relay, Simd};
+use lanes::{Forwarded, Lanes, Simd};
 
 use super::add::{Carries, carrying_sum, sum};
-use super::marks::{Complement, Mark};
+use super::source_modifiers::{Complement, SourceModifier};
 use super::video::Integer;
 use crate::decode::{Content, Decoded, Decoder, Flag, Input, Pair, Word};
-use crate::registers::Slot;
+use crate::registers::VReg;
 use crate::state::State;
 
 pub(super) fn imad(d: &mut Decoder) -> Decoded {
@@ -31,7 +31,7 @@ pub(super) fn imad(d: &mut Decoder) -> Decoded {
         _ => {
             let plain = carries == Carries::NONE;
             let (product, addend) = if plain { (to, c) } else { (d.temporary(), zero) };
-            d.map_marked(product, (a, b, addend), |(a, b, c)| a.wrapping_mul(b).wrapping_add(c));
+            d.map_modified(product, (a, b, addend), |(a, b, c)| a.wrapping_mul(b).wrapping_add(c));
             if plain {
                 return Ok(());
             }
@@ -45,15 +45,15 @@ pub(super) fn imad(d: &mut Decoder) -> Decoded {
 /// The addend is a pair even for `.HI`.
 fn wide(d: &mut Decoder, to: Pair, signed: bool) -> Decoded {
     let carries = Carries::take_outputs(d);
-    let (a, b, (c, mark)) = (d.source::<u32>()?, d.source::<u32>()?, d.term_pair()?);
+    let (a, b, (c, modifier)) = (d.source::<u32>()?, d.source::<u32>()?, d.term_pair()?);
     let carries = carries.take_inputs(d)?;
-    match (carries == Carries::NONE && mark == Complement::NONE, signed) {
+    match (carries == Carries::NONE && modifier == Complement::NONE, signed) {
         (true, true) => plain_wide::<true>(d, to, (a, b, c)),
         (true, false) => plain_wide::<false>(d, to, (a, b, c)),
         (false, _) => {
             let (outputs, carry): (_, Flag) = ((to, carries.out[0]), carries.into[0]);
             d.map(outputs, (a, b, c, carry), move |(a, b, c, carry)| {
-                let (addend, carried) = mark.apply_to_pair(c);
+                let (addend, carried) = modifier.apply_to_pair(c);
                 let partial = product(a, b, signed).wrapping_add(addend);
                 let total = partial.wrapping_add(carry.into());
                 (total, carried | (partial < addend) | (total < partial))
@@ -96,16 +96,16 @@ struct Product<const SIGNED: bool>(Word, Word);
 impl<const SIGNED: bool> Input for Product<SIGNED> {
     type Value = (u32, u32);
     type Vectors = [Lanes; 2];
-    const SLOTS: usize = 2;
+    const VREGS: usize = 2;
 
-    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
-        self.0.each_slot(visit);
-        self.1.each_slot(visit);
+    fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg)) {
+        self.0.each_vreg(visit);
+        self.1.each_vreg(visit);
     }
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> [Lanes; 2] {
-        let (a, b) = (self.0, self.1).load(simd, state, relay);
+    fn load(self, simd: impl Simd, state: &State, forwarded: &mut Forwarded) -> [Lanes; 2] {
+        let (a, b) = (self.0, self.1).load(simd, state, forwarded);
         simd.multiply_wide::<SIGNED>(&a, &b)
     }
 

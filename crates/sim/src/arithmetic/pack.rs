@@ -2,9 +2,8 @@
 
 use super::convert::ToInteger;
 use super::format::{Format, Rounding};
-use super::refuse;
 use super::video::Integer;
-use crate::decode::{Decoded, Decoder, Word};
+use crate::decode::{Decoded, Decoder, Word, refuse};
 
 fn narrow_integer(d: &mut Decoder) -> Decoded<Integer> {
     let tiny = [
@@ -41,7 +40,7 @@ pub(super) fn i2i(d: &mut Decoder) -> Decoded {
 pub(super) fn i2ip(d: &mut Decoder) -> Decoded {
     let ((integer, clamp), to) = (clamped_word(d)?, d.destination::<u32>()?);
     let inputs = (d.source::<i32>()?, d.source::<i32>()?, d.source::<u32>()?);
-    d.map_singly(to, inputs, move |(a, b, rest)| pack(integer.bits, rest, clamp(a), clamp(b)));
+    d.map_by_lane(to, inputs, move |(a, b, rest)| pack(integer.bits, rest, clamp(a), clamp(b)));
     Ok(())
 }
 
@@ -104,7 +103,7 @@ pub(super) fn f2fp(d: &mut Decoder) -> Decoded {
         });
     } else if let Some(merges) = d.choice(&[("UNPACK_B", false), ("UNPACK_B_MERGE_C", true)]) {
         let ((pair, start), rest) = (d.integer_part()?, rest(d, merges)?);
-        d.map_singly(to, (pair, rest), move |(pair, rest)| {
+        d.map_by_lane(to, (pair, rest), move |(pair, rest)| {
             let [a, b] = [source.width(), 0]
                 .map(|at| how.apply(source.decode(pair.unbounded_shr(start + at))));
             pack(width, rest, a, b)
@@ -116,7 +115,7 @@ pub(super) fn f2fp(d: &mut Decoder) -> Decoded {
             return refuse("merging one number into a register");
         }
         let start = if format == Format::TF32 { 32 - width } else { 0 };
-        d.map_singly(to, from, move |real| how.apply(real.into()) << start);
+        d.map_by_lane(to, from, move |real| how.apply(real.into()) << start);
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ impl Shift {
         let amount = move |by: u32| (by & kept).min(limit);
         let base = if self.high_word { 32 } else { 0 };
         if let Some(by) = d.known(by).map(|by| amount(by) as i32) {
-            return window(
+            return extract_word(
                 d,
                 to,
                 pair,
@@ -64,7 +64,7 @@ impl Shift {
 }
 
 /// The 32 bits of `pair` from bit `start` up. Below the pair are zeros, and above it its extension.
-pub(super) fn window(d: &mut Decoder, to: Word, pair: Pair, start: i32, signed: bool) {
+pub(super) fn extract_word(d: &mut Decoder, to: Word, pair: Pair, start: i32, signed: bool) {
     let (low, high, by) = (pair.low(), pair.high(), start.unsigned_abs() % 32);
     match start {
         -31..0 => {

@@ -1,11 +1,11 @@
 //! Single-precision arithmetic.
 
-use lanes::{Lanes, Relay, Simd};
+use lanes::{Forwarded, Lanes, Simd};
 
 use super::format::{Extreme, Format, Rounding, sticky_sum};
-use super::marks::{Real, Unmark};
-use crate::decode::{Decoded, Decoder, Flag, Input, Output, Sink, Word};
-use crate::registers::Slot;
+use super::source_modifiers::{Real, Unmodified};
+use crate::decode::{Decoded, Decoder, Flag, Input, Output, Word, Writeback};
+use crate::registers::VReg;
 use crate::state::State;
 
 const F32: Format = Format::F32;
@@ -24,15 +24,15 @@ struct Computed(Word<f32>);
 impl Input for Computed {
     type Value = f32;
     type Vectors = Lanes;
-    const SLOTS: usize = 1;
+    const VREGS: usize = 1;
 
-    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
-        self.0.each_slot(visit);
+    fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg)) {
+        self.0.each_vreg(visit);
     }
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Lanes {
-        self.0.load(simd, state, relay)
+    fn load(self, simd: impl Simd, state: &State, forwarded: &mut Forwarded) -> Lanes {
+        self.0.load(simd, state, forwarded)
     }
 
     #[inline(always)]
@@ -58,8 +58,8 @@ impl Output for Computed {
         self,
         simd: impl Simd,
         state: &mut State,
-        relay: &mut Relay,
-        sink: &mut Sink,
+        forwarded: &mut Forwarded,
+        writeback: &mut Writeback,
         reals: &Lanes,
     ) {
         let mut reals = *reals;
@@ -71,7 +71,7 @@ impl Output for Computed {
             );
             reals = simd.select(nans, &Lanes::splat(F32.nan()), &reals);
         }
-        self.0.store(simd, state, relay, sink, &reals);
+        self.0.store(simd, state, forwarded, writeback, &reals);
     }
 
     fn set(self, state: &mut State, lane: usize, value: f32) {
@@ -153,7 +153,7 @@ pub(super) fn saturate(d: &mut Decoder, to: Word) {
 pub(super) fn fadd(d: &mut Decoder) -> Decoded {
     let (to, a, b) = (d.destination()?, d.real()?, d.real()?);
     match Mode::take(d) {
-        PLAIN => d.map_marked(Computed(to.cast()), (a, b), |(a, b)| a + b),
+        PLAIN => d.map_modified(Computed(to.cast()), (a, b), |(a, b)| a + b),
         FLUSHING => d.map(to, (a, b), |(a, b)| flushing_sum(a, b)),
         mode => {
             let one = d.immediate(F32.one()).into();
@@ -175,7 +175,7 @@ pub(super) fn fmul(d: &mut Decoder) -> Decoded {
     ]);
     let (to, inputs) = (d.destination()?, (d.real()?, d.real()?));
     match (Mode::take(d), scale) {
-        (PLAIN, None) => d.map_marked(Computed(to.cast()), inputs, |(a, b)| a * b),
+        (PLAIN, None) => d.map_modified(Computed(to.cast()), inputs, |(a, b)| a * b),
         (FLUSHING, None) => {
             let quick = |(a, b)| result(flush(flush(a) * flush(b)));
             d.map_checked(to, inputs, quick, is_least_normal, |inputs| {
@@ -194,7 +194,7 @@ pub(super) fn fmul(d: &mut Decoder) -> Decoded {
 pub(super) fn ffma(d: &mut Decoder) -> Decoded {
     let (to, inputs) = (d.destination()?, (d.real()?, d.real()?, d.real()?));
     match Mode::take(d) {
-        PLAIN => d.map_marked(Computed(to.cast()), inputs, |(a, b, c)| a.mul_add(b, c)),
+        PLAIN => d.map_modified(Computed(to.cast()), inputs, |(a, b, c)| a.mul_add(b, c)),
         FLUSHING => {
             let quick = |(a, b, c)| result(flush(flush(a).mul_add(flush(b), flush(c))));
             d.map_checked(to, inputs, quick, is_least_normal, |inputs| FLUSHING.fused(inputs));

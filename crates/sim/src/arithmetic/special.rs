@@ -7,15 +7,15 @@ use sass::Value;
 use super::coefficients::{EXPONENTIAL, LOGARITHM, RECIPROCAL, RECIPROCAL_ROOT, ROOT, SINE, Table};
 use super::convert::Float;
 use super::format::{Format, Rounding, low_bits, power_of_two};
-use super::marks::Sign;
 use super::single;
+use super::source_modifiers::{Sign, SourceModifier};
 use crate::decode::{Captured, Decoded, Decoder};
 
 /// A function passed by name would be called through a shim, lane by lane.
 macro_rules! inlined {
-    ($shape:ident, $function:ident) => {
+    ($function:ident) => {
         |d| {
-            $shape(
+            on_single(
                 d,
                 #[inline(always)]
                 |real| $function(real),
@@ -24,6 +24,7 @@ macro_rules! inlined {
     };
 }
 
+#[expect(clippy::redundant_closure, reason = "a function passed by name would not inline")]
 pub(super) fn mufu(d: &mut Decoder) -> Decoded {
     let format = d.choice(&[("F16", Format::F16), ("BF16", Format::BF16)]);
     if d.modifier("TANH") {
@@ -35,14 +36,26 @@ pub(super) fn mufu(d: &mut Decoder) -> Decoded {
     }
     let decode = d.required::<fn(&mut Decoder) -> Decoded>(&[
         ("RCP", single_reciprocal),
-        ("RSQ", inlined!(on_single, reciprocal_root)),
-        ("SQRT", inlined!(on_single, root)),
-        ("EX2", inlined!(on_single, exponential)),
-        ("LG2", inlined!(on_single, logarithm)),
-        ("SIN", inlined!(on_single, sine)),
-        ("COS", inlined!(on_single, cosine)),
-        ("RCP64H", inlined!(on_upper_word, reciprocal)),
-        ("RSQ64H", inlined!(on_upper_word, reciprocal_root)),
+        ("RSQ", single_reciprocal_root),
+        ("SQRT", inlined!(root)),
+        ("EX2", inlined!(exponential)),
+        ("LG2", inlined!(logarithm)),
+        ("SIN", inlined!(sine)),
+        ("COS", inlined!(cosine)),
+        ("RCP64H", |d| {
+            on_upper_word(
+                d,
+                #[inline(always)]
+                |word| reciprocal_in::<20>(word),
+            )
+        }),
+        ("RSQ64H", |d| {
+            on_upper_word(
+                d,
+                #[inline(always)]
+                |word| reciprocal_root_in::<20>(word),
+            )
+        }),
     ])?;
     decode(d)
 }
@@ -63,39 +76,85 @@ fn on_single(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decod
     Ok(())
 }
 
-/// What `on_single` would make of `reciprocal`, in words alone: every division starts with it,
-/// and most divide by the same as the last time.
+/// Every division starts with it, and most divide by the same as the last time.
 fn single_reciprocal(d: &mut Decoder) -> Decoded {
     let (to, from) = (d.destination::<u32>()?, d.real()?);
     #[expect(clippy::redundant_closure, reason = "a function passed by name would not inline")]
-    d.map_remembering(
+    d.map_memoized(
         to,
         from,
         #[inline(always)]
-        |bits| reciprocal_bits(bits),
+        |bits| reciprocal_in::<23>(bits),
     );
     Ok(())
 }
 
+fn single_reciprocal_root(d: &mut Decoder) -> Decoded {
+    let (to, from) = (d.destination::<u32>()?, d.real()?);
+    d.map(
+        to,
+        from,
+        #[inline(always)]
+        |real| reciprocal_root_in::<23>(real.to_bits()),
+    );
+    Ok(())
+}
+
+/// The fields of a word with `BITS` of fraction: a single, or the upper word of a double. Divisions
+/// and roots are common enough to be worked out in words, of which a vector holds twice as many.
+struct Fields<const BITS: u32> {
+    sign: u32,
+    exponent: i32,
+    /// Widened to a single's.
+    fraction: u32,
+    is_nan: bool,
+}
+
+impl<const BITS: u32> Fields<BITS> {
+    const BIAS: i32 = (1 << (30 - BITS)) - 1;
+    const INFINITY: u32 = (2 * Self::BIAS as u32 + 1) << BITS;
+
+    #[inline(always)]
+    fn of(word: u32) -> Self {
+        let magnitude = word & !(1 << 31);
+        Fields {
+            sign: word ^ magnitude,
+            exponent: (magnitude >> BITS) as i32,
+            fraction: word << (23 - BITS) & FRACTION,
+            is_nan: magnitude as i32 > Self::INFINITY as i32,
+        }
+    }
+}
+
 #[inline(always)]
-fn reciprocal_bits(bits: u32) -> u32 {
-    let (exponent, segment, x) = ((bits >> 23 & 0xff) as i32, bits >> 16 & 0x7f, bits & 0xffff);
-    let [c0, c1, c2] = RECIPROCAL.coefficients(segment);
-    let falling = c1.unsigned_abs().wrapping_mul(x);
-    let rising = c2.wrapping_mul(square(x << 1) as i32).wrapping_add(RECIPROCAL.bias);
-    let sum = (rising.wrapping_sub(falling as i32 & 0xfff) >> 12)
-        .wrapping_add(c0)
-        .wrapping_sub((falling >> 12) as i32);
+fn reciprocal_in<const BITS: u32>(word: u32) -> u32 {
+    let Fields::<BITS> { sign, exponent, fraction, is_nan } = Fields::of(word);
     // The significand is at most 2, and its leading bit adds to the exponent.
-    let size = ((252 - exponent) << 23).wrapping_add(sum >> 3);
-    let finite = if size < 1 << 23 { 0 } else { size as u32 };
-    let size = if exponent == 0 { Format::F32.infinity() } else { finite };
-    if f32::from_bits(bits).is_nan() { Format::F32.nan() } else { size | bits & 1 << 31 }
+    let size = ((2 * Fields::<BITS>::BIAS - 2 - exponent) << BITS)
+        .wrapping_add(RECIPROCAL.leading_bits(fraction, 16) >> (26 - BITS));
+    let finite = if size < 1 << BITS { 0 } else { size as u32 };
+    let size = if exponent == 0 { Fields::<BITS>::INFINITY } else { finite };
+    if is_nan { Format::F32.nan() } else { size | sign }
+}
+
+#[inline(always)]
+fn reciprocal_root_in<const BITS: u32>(word: u32) -> u32 {
+    let Fields::<BITS> { sign, exponent, fraction, is_nan } = Fields::of(word);
+    let (bias, infinity) = (Fields::<BITS>::BIAS, Fields::<BITS>::INFINITY);
+    let position = ((exponent - bias) as u32 & 1) << 23 | fraction;
+    // The table is a little short of 1 at 1.
+    let significand =
+        RECIPROCAL_ROOT.leading_bits(position, 17).max(i32::from(position == 0) << 28);
+    let size =
+        ((bias - 2 - ((exponent - bias) >> 1)) << BITS).wrapping_add(significand >> (27 - BITS));
+    let positive = if word == infinity { 0 } else { size as u32 };
+    let normal = if is_nan | (sign != 0) { Format::F32.nan() } else { positive };
+    if exponent == 0 { infinity | sign } else { normal }
 }
 
 /// From the upper word of a double to the upper word of another.
-fn on_upper_word(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> Decoded {
-    let (to, source) = (d.destination::<u32>()?, d.marked_source()?);
+fn on_upper_word(d: &mut Decoder, function: impl Fn(u32) -> u32 + Captured) -> Decoded {
+    let (to, source) = (d.destination::<u32>()?, d.source_with_modifiers()?);
     let sign = Sign::of(source, 1 << 31)?;
     let from = match source.value {
         Value::Register(_) | Value::Constant(_) => d.bind(&source.value)?,
@@ -105,20 +164,14 @@ fn on_upper_word(d: &mut Decoder, function: impl Fn(f64) -> f64 + Captured) -> D
         to,
         from,
         #[inline(always)]
-        move |word| {
-            let flush =
-                |real: f64| if real.abs() < f64::MIN_POSITIVE { 0f64.copysign(real) } else { real };
-            let result =
-                flush(function(flush(sign.apply_to_double(f64::from_bits(u64::from(word) << 32)))));
-            if result.is_nan() { Format::F32.nan() } else { (result.to_bits() >> 32) as u32 }
-        },
+        move |word| function(sign.apply(word)),
     );
     Ok(())
 }
 
 fn rounded(d: &mut Decoder, format: Format, flush: bool, function: fn(f64) -> f64) -> Decoded {
     let (to, (from, float)) = (d.destination::<u32>()?, Float::take(d, Some(format), flush)?);
-    d.map_singly(to, from, move |bits| {
+    d.map_by_lane(to, from, move |bits| {
         let bits = format.encode(function(float.read(bits)), Rounding::Nearest);
         if flush { format.flush(bits) } else { bits }
     });
@@ -137,6 +190,14 @@ impl<const SEGMENTS: usize> Table<SEGMENTS> {
             |index: usize, factor: u32| f64::from(coefficients[index]) * f64::from(factor as i32);
         (term(0, 4096) + f64::from(self.bias) + term(1, x) + term(2, square(x << (17 - bits))))
             * power_of_two(-self.scale)
+    }
+
+    /// The sum of `at` before it is scaled, less its low 12 bits.
+    #[inline(always)]
+    fn leading_bits(&self, position: u32, bits: u32) -> i32 {
+        let ([c0, c1, c2], x) = (self.coefficients(position >> bits), position & ((1 << bits) - 1));
+        let low = c1 * (x & 0xfff) as i32 + c2 * square(x << (17 - bits)) as i32 + self.bias;
+        c0 + c1 * (x >> 12) as i32 + (low >> 12)
     }
 }
 
@@ -167,25 +228,6 @@ fn for_positive(real: f64, value: f64, at_zero: f64, at_infinity: f64) -> f64 {
     let large = if real == f64::INFINITY { at_infinity } else { value };
     let small = if real == 0.0 { at_zero } else { f64::NAN };
     if real > 0.0 { large } else { small }
-}
-
-#[inline(always)]
-fn reciprocal(real: f64) -> f64 {
-    let (exponent, fraction) = exponent_and_fraction(real);
-    for_positive(
-        real.abs(),
-        RECIPROCAL.at(fraction, 16) * power_of_two(-exponent),
-        f64::INFINITY,
-        0.0,
-    )
-    .copysign(real)
-}
-
-#[inline(always)]
-fn reciprocal_root(real: f64) -> f64 {
-    let (exponent, position) = half_exponent_and_position(real);
-    let value = if position == 0 { 1.0 } else { RECIPROCAL_ROOT.at(position, 17) };
-    for_positive(real, value * power_of_two(-exponent), f64::INFINITY.copysign(real), 0.0)
 }
 
 #[inline(always)]
@@ -244,12 +286,44 @@ fn wave(turns: f64, quarters_ahead: u32) -> f64 {
 mod tests {
     use super::*;
 
+    fn reciprocal(real: f64) -> f64 {
+        let (exponent, fraction) = exponent_and_fraction(real);
+        for_positive(
+            real.abs(),
+            RECIPROCAL.at(fraction, 16) * power_of_two(-exponent),
+            f64::INFINITY,
+            0.0,
+        )
+        .copysign(real)
+    }
+
+    fn reciprocal_root(real: f64) -> f64 {
+        let (exponent, position) = half_exponent_and_position(real);
+        let value = if position == 0 { 1.0 } else { RECIPROCAL_ROOT.at(position, 17) };
+        for_positive(real, value * power_of_two(-exponent), f64::INFINITY.copysign(real), 0.0)
+    }
+
     #[test]
-    fn the_reciprocal_in_words_is_the_one_in_doubles() {
-        let edges = (0..512).flat_map(|top| [0, 1, FRACTION].map(|fraction| top << 23 | fraction));
-        for bits in edges.chain((0..=u32::MAX).step_by(1021)) {
-            let expected = truncated(reciprocal(single::flush(f32::from_bits(bits)).into()));
-            assert_eq!(reciprocal_bits(bits), expected, "{bits:#x}");
+    fn the_functions_in_words_are_those_in_doubles() {
+        type InWords = fn(u32) -> u32;
+        type InDoubles = fn(f64) -> f64;
+        let functions: [(InDoubles, InWords, InWords); 2] = [
+            (reciprocal, reciprocal_in::<23>, reciprocal_in::<20>),
+            (reciprocal_root, reciprocal_root_in::<23>, reciprocal_root_in::<20>),
+        ];
+        let flush = |real: f64| if real.is_subnormal() { 0f64.copysign(real) } else { real };
+        let edges = (0..4096).flat_map(|top| [0, 1, 0xf_ffff].map(|fraction| top << 20 | fraction));
+        for word in edges.chain((0..=u32::MAX).step_by(2039)) {
+            for (function, of_single, of_upper_word) in functions {
+                let single = truncated(function(single::flush(f32::from_bits(word)).into()));
+                let double = flush(function(flush(f64::from_bits(u64::from(word) << 32))));
+                let upper = if double.is_nan() {
+                    Format::F32.nan()
+                } else {
+                    (double.to_bits() >> 32) as u32
+                };
+                assert_eq!((of_single(word), of_upper_word(word)), (single, upper), "{word:#x}");
+            }
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Integer extremes and differences, on words or on the halves or bytes packed in them.
 
 use super::add::{Carries, sum};
-use super::marks::{Complement, Mark, Term, Unmark};
-use super::refuse;
-use crate::decode::{Decoded, Decoder, Flag, Word};
+use super::source_modifiers::{Complement, SourceModifier, Term, Unmodified};
+use crate::decode::{Decoded, Decoder, Flag, Word, refuse};
 
 /// An integer type.
 #[derive(Clone, Copy, PartialEq)]
@@ -100,14 +99,14 @@ fn add(d: &mut Decoder, element: Integer, saturate: bool, to: Word, a: Term, b: 
         sum(d, to, [a, b, zero], Carries::NONE);
         return Ok(());
     }
-    let sign = |mark: Complement| match mark {
+    let sign = |modifier: Complement| match modifier {
         Complement::NONE => Ok(1),
         Complement { carry: 1, .. } => Ok(-1),
         _ => refuse("~ on packed integers"),
     };
-    let (x, y) = (sign(a.mark)?, sign(b.mark)?);
+    let (x, y) = (sign(a.modifier)?, sign(b.modifier)?);
     let limit = if saturate { element } else { Integer::signed(64) };
-    d.map_singly(to, (a.word, b.word), move |(a, b)| {
+    d.map_by_lane(to, (a.word, b.word), move |(a, b)| {
         element.each([a, b], |[a, b]| limit.clamp(x * a + y * b))
     });
     Ok(())
@@ -125,7 +124,7 @@ pub(super) fn vimnmx(d: &mut Decoder) -> Decoded {
         extreme(d, element, rectify, to, (a, b, least));
         return Ok(());
     }
-    d.map_singly((to, low_won, high_won), (a, b, least), move |(a, b, least)| {
+    d.map_by_lane((to, low_won, high_won), (a, b, least), move |(a, b, least)| {
         let chosen = packed_extreme(element, false, a, b, least);
         let won = |at: u32| element.extend((chosen ^ a) >> at) == 0;
         (packed_extreme(element, rectify, a, b, least), won(0), won(element.bits % 32))
@@ -145,7 +144,7 @@ pub(super) fn vimnmx3(d: &mut Decoder) -> Decoded {
 pub(super) fn viaddmnmx(d: &mut Decoder) -> Decoded {
     let (element, rectify, total) = (element_type(d), d.modifier("RELU"), d.temporary());
     let (to, a, b, c, least) = (d.destination()?, d.term()?, d.term()?, d.term()?, d.predicate()?);
-    let Some(c) = c.plain() else { return refuse("a mark on the third source") };
+    let Some(c) = c.plain() else { return refuse("a source modifier on the third source") };
     add(d, element, false, total, a, b)?;
     extreme(d, element, rectify, to, (total, c, least));
     Ok(())
@@ -167,7 +166,7 @@ fn extreme(
         (Integer::S32, Flag::FALSE, false) => {
             d.map(to, (a, b), |(a, b)| (a as i32).max(b as i32) as u32)
         }
-        _ => d.map_singly(to, (a, b, least), move |(a, b, least)| {
+        _ => d.map_by_lane(to, (a, b, least), move |(a, b, least)| {
             packed_extreme(element, rectify, a, b, least)
         }),
     }
@@ -202,7 +201,7 @@ pub(super) fn vabsdiff4(d: &mut Decoder) -> Decoded {
         (d.choice(&Integer::NAMES[..2]).unwrap_or(Integer::signed(8)), d.modifier("ACC"));
     let (to, inputs) =
         (d.destination::<u32>()?, (d.source::<u32>()?, d.source::<u32>()?, d.source::<u32>()?));
-    d.map_singly(to, inputs, move |(a, b, c)| {
+    d.map_by_lane(to, inputs, move |(a, b, c)| {
         let differences = element.each([a, b], |[a, b]| (a - b).abs());
         if accumulate {
             differences.to_le_bytes().iter().fold(c, |sum, &byte| sum.wrapping_add(byte.into()))

@@ -1,12 +1,13 @@
-//! Reads one instruction's modifiers and operands, in order, and takes the steps that it becomes.
+//! Reads one instruction's modifiers and operands, in order, and takes the micro-ops that it
+//! becomes.
 
-use lanes::{RelayStep, Step};
+use lanes::{ForwardingOp, MicroOp};
 use sass::{Arch, Instruction, Opcode, Operand, Predicate};
 
-use super::shapes::Divide;
-use super::{Builder, Content, Flag, Input, Output, Role, Sink, Word};
+use super::split_mask::SplitMask;
+use super::{Builder, Content, Flag, Input, OpKind, Output, Word, Writeback};
 use crate::Probe;
-use crate::registers::MaskSlot;
+use crate::registers::MaskReg;
 use crate::state::State;
 
 /// Why an instruction cannot be run: a phrase such as "the modifier .FOO".
@@ -22,12 +23,16 @@ impl Refusal {
 
 pub(crate) type Decoded<T = ()> = Result<T, Refusal>;
 
+pub(crate) fn refuse<T>(what: &str) -> Decoded<T> {
+    Err(Refusal(what.into()))
+}
+
 pub(crate) struct Decoder<'a, 'b> {
     pub instruction: &'a Instruction,
     pub(super) builder: &'a mut Builder<'b>,
     unread_modifiers: Vec<&'a str>,
     unread_operands: &'a [Operand],
-    on: MaskSlot,
+    on: MaskReg,
     temporaries: u8,
     temporary_flags: u8,
 }
@@ -39,7 +44,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             builder,
             unread_modifiers: instruction.modifiers.iter().map(String::as_str).collect(),
             unread_operands: &instruction.operands,
-            on: MaskSlot::ACTIVE,
+            on: MaskReg::ACTIVE,
             temporaries: 0,
             temporary_flags: 0,
         }
@@ -53,7 +58,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         self.instruction.opcode
     }
 
-    /// Its place in [`crate::Program::instructions`].
+    /// Its index in [`crate::Program::instructions`].
     pub fn index(&self) -> u32 {
         self.builder.instruction
     }
@@ -142,11 +147,11 @@ impl<'a, 'b> Decoder<'a, 'b> {
             return Flag::DISCARD;
         }
         let written = flag(predicate);
-        self.builder.overwrite(written.slot);
+        self.builder.overwrite(written.vreg);
         written
     }
 
-    /// A register for passing a value between this instruction's steps.
+    /// A register for passing a value between this instruction's micro-ops.
     pub fn temporary<T>(&mut self) -> Word<T> {
         self.temporaries += 1;
         self.word(Content::Temporary(self.temporaries))
@@ -154,36 +159,36 @@ impl<'a, 'b> Decoder<'a, 'b> {
 
     pub fn temporary_flag(&mut self) -> Flag {
         self.temporary_flags += 1;
-        Flag::new(MaskSlot(MaskSlot::FIRST_TEMPORARY + self.temporary_flags))
+        Flag::new(MaskReg(MaskReg::FIRST_TEMPORARY + self.temporary_flags))
     }
 
     pub fn word<T>(&mut self, content: Content) -> Word<T> {
-        Word::new(self.builder.slot(content))
+        Word::new(self.builder.vreg(content))
     }
 
     pub fn guard(&self) -> Flag {
         flag(self.instruction.guard)
     }
 
-    /// Makes the steps that follow obey the guard, and returns its probe if there is one.
+    /// Makes the micro-ops that follow obey the guard, and returns its probe if there is one.
     pub fn probe_guard(&mut self) -> Option<Probe> {
         let (probe, on) = (self.guard() != Flag::TRUE).then(|| self.builder.probe(self.guard()))?;
         self.on = on;
         Some(probe)
     }
 
-    /// The steps that `emit` makes run only where `condition` holds too.
+    /// The micro-ops that `emit` makes run only where `condition` holds too.
     pub fn only_where(&mut self, condition: Flag, emit: impl FnOnce(&mut Self)) {
         let guarded = self.on;
         if condition != Flag::TRUE {
             let both = self.temporary_flag();
-            self.push_on_masks(Divide {
+            self.push_on_masks(SplitMask {
                 lanes: guarded,
                 flag: condition,
-                into: both.slot,
-                rest: MaskSlot::DISCARD,
+                into: both.vreg,
+                rest: MaskReg::DISCARD,
             });
-            self.on = both.slot;
+            self.on = both.vreg;
         }
         emit(self);
         self.on = guarded;
@@ -193,41 +198,48 @@ impl<'a, 'b> Decoder<'a, 'b> {
         self.builder.probe(flag(predicate)).0
     }
 
-    /// Where a step finds the lanes that are active and whose guard holds.
-    pub fn on(&self) -> MaskSlot {
+    /// Where a micro-op finds the lanes that are active and whose guard holds.
+    pub fn on(&self) -> MaskReg {
         self.on
     }
 
-    pub fn push(&mut self, step: impl Step<State>) {
-        self.builder.push(step);
+    pub fn push(&mut self, op: impl MicroOp<State>) {
+        self.builder.push(op);
     }
 
-    /// For a step that touches no vector.
-    pub fn push_on_masks(&mut self, step: impl RelayStep<State>) {
-        self.builder.push_on_masks(step);
+    /// For a micro-op that touches no vector.
+    pub fn push_on_masks(&mut self, op: impl ForwardingOp<State>) {
+        self.builder.push_on_masks(op);
     }
 
-    /// See [`Builder::push_wired`].
-    pub fn push_wired<O: Output, I: Input, T: RelayStep<State>>(
+    /// See [`Builder::push_with_operands`].
+    pub fn push_with_operands<O: Output, I: Input, T: ForwardingOp<State>>(
         &mut self,
-        role: Role,
+        kind: OpKind,
         operands: (O, I),
-        step: impl FnOnce(Sink, O, I) -> T + 'static,
+        op: impl FnOnce(Writeback, O, I) -> T + 'static,
     ) {
-        self.builder.push_wired(role, self.on, operands, step);
+        self.builder.push_with_operands(kind, self.on, operands, op);
+    }
+
+    /// A number for an access site, one more each time.
+    pub fn next_site(&mut self) -> u32 {
+        self.builder.sites += 1;
+        self.builder.sites - 1
     }
 
     /// A number for an instruction that addresses global memory, one more each time.
-    pub fn next_window(&mut self) -> u8 {
-        self.builder.windows = self.builder.windows.wrapping_add(1);
-        self.builder.windows
+    pub fn next_inline_cache(&mut self) -> u8 {
+        self.builder.inline_caches = self.builder.inline_caches.wrapping_add(1);
+        self.builder.inline_caches
     }
 
     pub fn refuse(&mut self, Refusal(reason): Refusal) {
         self.builder.refusals.push((self.index() as usize, reason));
     }
 
-    /// Takes all that is unread, and emits the steps of other instructions under the same guard.
+    /// Takes all that is unread, and emits the micro-ops of other instructions under the same
+    /// guard.
     pub fn replace(
         &mut self,
         with: &[Instruction],
@@ -264,9 +276,9 @@ fn flag(predicate: Predicate) -> Flag {
     let plain = match predicate {
         _ if predicate.is_constant() => Flag::TRUE,
         Predicate { uniform: true, index, .. } => {
-            Flag::new(MaskSlot(MaskSlot::FIRST_UNIFORM + index))
+            Flag::new(MaskReg(MaskReg::FIRST_UNIFORM + index))
         }
-        Predicate { index, .. } => Flag::new(MaskSlot(index)),
+        Predicate { index, .. } => Flag::new(MaskReg(index)),
     };
     if predicate.negated { plain.negated() } else { plain }
 }

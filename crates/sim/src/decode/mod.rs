@@ -1,15 +1,20 @@
-//! Turns instructions into steps. Each family of instructions reads its modifiers and operands
-//! from a [`Decoder`], and whatever it leaves unread makes the instruction a refusal.
+//! Turns instructions into micro-ops.
+//!
+//! Each family of instructions takes its modifiers and operands from a [`Decoder`]. Whatever it
+//! leaves unread makes the instruction a refusal, so no modifier is ever ignored by accident.
 
 mod builder;
 mod decoder;
+mod effects;
 mod operands;
+mod optimize;
 mod shapes;
 mod sources;
-mod wiring;
+mod split_mask;
 
 pub(crate) use builder::{Builder, Content};
-pub(crate) use decoder::{Decoded, Decoder, Refusal};
-pub(crate) use operands::{Flag, Input, Keep, Narrow, Output, Pair, Sink, Word};
+pub(crate) use decoder::{Decoded, Decoder, Refusal, refuse};
+pub(crate) use effects::{OpKind, WriteMode};
+pub(crate) use operands::{Flag, Input, Narrow, Output, Pair, Word, Writeback};
+pub(crate) use optimize::Successors;
 pub(crate) use shapes::Captured;
-pub(crate) use wiring::{Role, Successors};

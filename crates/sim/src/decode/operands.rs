@@ -1,11 +1,11 @@
-//! Typed operands: where a step finds each lane's inputs, and where it leaves the results.
+//! Typed operands: where a micro-op finds each lane's inputs, and where it leaves the results.
 
 use std::marker::PhantomData;
 
-use lanes::{ALL, Lanes, Mask, Relay, Simd};
+use lanes::{ALL, Forwarded, Lanes, Mask, Simd};
 
-use super::Role;
-use crate::registers::{File, MaskSlot, Slot};
+use super::{OpKind, WriteMode};
+use crate::registers::{MaskReg, RegisterFile, VReg};
 use crate::state::State;
 
 /// A number that fills one register.
@@ -43,23 +43,23 @@ numbers! {
 
 /// A register, immediate or constant, seen as a `T`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Word<T = u32>(pub Slot, PhantomData<T>);
+pub(crate) struct Word<T = u32>(pub VReg, PhantomData<T>);
 
 /// Two of them, low then high.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Pair<T = u64>(pub Slot, pub Slot, PhantomData<T>);
+pub(crate) struct Pair<T = u64>(pub VReg, pub VReg, PhantomData<T>);
 
 /// A predicate, seen as a `bool`. As a destination it is never negated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Flag {
-    pub slot: MaskSlot,
+    pub vreg: MaskReg,
     /// -1 to negate, which widens to a mask of all lanes.
     flip: i8,
 }
 
 impl<T> Word<T> {
-    pub fn new(slot: Slot) -> Self {
-        Word(slot, PhantomData)
+    pub fn new(vreg: VReg) -> Self {
+        Word(vreg, PhantomData)
     }
 
     /// The same bits as another type.
@@ -86,110 +86,100 @@ impl<T> Pair<T> {
     }
 
     #[inline(always)]
-    pub fn bits(self, file: &File, lane: usize) -> u64 {
+    pub fn bits(self, file: &RegisterFile, lane: usize) -> u64 {
         u64::from(file[self.1][lane]) << 32 | u64::from(file[self.0][lane])
     }
 
     #[inline(always)]
-    pub fn set_bits(self, file: &mut File, lane: usize, bits: u64) {
+    pub fn set_bits(self, file: &mut RegisterFile, lane: usize, bits: u64) {
         file[self.0][lane] = bits as u32;
         file[self.1][lane] = (bits >> 32) as u32;
     }
 }
 
 impl Flag {
-    pub const TRUE: Flag = Flag::new(MaskSlot::TRUE);
+    pub const TRUE: Flag = Flag::new(MaskReg::TRUE);
     pub const FALSE: Flag = Flag::TRUE.negated();
     /// What `PT` is as a destination.
-    pub const DISCARD: Flag = Flag::new(MaskSlot::DISCARD);
+    pub const DISCARD: Flag = Flag::new(MaskReg::DISCARD);
 
-    pub const fn new(slot: MaskSlot) -> Flag {
-        Flag { slot, flip: 0 }
+    pub const fn new(vreg: MaskReg) -> Flag {
+        Flag { vreg, flip: 0 }
     }
 
     pub const fn negated(self) -> Flag {
-        Flag { slot: self.slot, flip: !self.flip }
+        Flag { vreg: self.vreg, flip: !self.flip }
     }
 
     /// The lanes in which it holds, active or not.
     #[inline(always)]
     pub fn mask(self, state: &State) -> Mask {
-        state.masks[self.slot] ^ self.flip as Mask
+        state.masks[self.vreg] ^ self.flip as Mask
     }
 }
 
-/// Operands that a step reads: a word, pair or flag, or a tuple of them.
+/// Operands that a micro-op reads: a word, pair or flag, or a tuple of them.
 pub(crate) trait Input: Copy + Send + Sync + 'static {
     type Value;
     type Vectors;
     /// How many vectors of the register file it is.
-    const SLOTS: usize;
+    const VREGS: usize;
 
     /// In the order in which they are loaded and stored.
-    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot));
-    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Self::Vectors;
+    fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg));
+    fn load(self, simd: impl Simd, state: &State, forwarded: &mut Forwarded) -> Self::Vectors;
     fn pick(vectors: &Self::Vectors, lane: usize) -> Self::Value;
     /// One lane's value, without loading the rest.
     fn get(self, state: &State, lane: usize) -> Self::Value;
 }
 
-/// Where a step's results go.
+/// Where a micro-op's results go.
 #[derive(Clone, Copy)]
-pub(crate) struct Sink {
+pub(crate) struct Writeback {
     /// The lanes that change.
-    pub on: MaskSlot,
+    pub on: MaskReg,
     /// For each vector not yet stored.
-    keeps: [Keep; 4],
+    modes: [WriteMode; 4],
 }
 
-/// What becomes of a result, besides going to the relay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Keep {
-    Nowhere,
-    /// It replaces its slot, in idle lanes too.
-    Whole,
-    /// It changes only the lanes that are on, and the relay gets the slot as it then is.
-    Merged,
-}
-
-impl Sink {
-    pub fn new(on: MaskSlot, keeps: &[Keep]) -> Sink {
-        let mut sink = Sink { on, keeps: [Keep::Merged; 4] };
-        sink.keeps[..keeps.len()].copy_from_slice(keeps);
-        sink
+impl Writeback {
+    pub fn new(on: MaskReg, modes: &[WriteMode]) -> Writeback {
+        let mut writeback = Writeback { on, modes: [WriteMode::Merged; 4] };
+        writeback.modes[..modes.len()].copy_from_slice(modes);
+        writeback
     }
 
     #[inline(always)]
-    fn next_keep(&mut self) -> Keep {
-        let [next, b, c, d] = self.keeps;
-        self.keeps = [b, c, d, d];
+    fn next_mode(&mut self) -> WriteMode {
+        let [next, b, c, d] = self.modes;
+        self.modes = [b, c, d, d];
         next
     }
 }
 
-/// Operands that a step writes.
+/// Operands that a micro-op writes.
 pub(crate) trait Output: Input {
     const EMPTY: Self::Vectors;
-    /// That of a step which does nothing but write it.
-    const ROLE: Role = Role::Pure;
+    /// That of a micro-op which does nothing but write it.
+    const KIND: OpKind = OpKind::Pure;
 
     fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value);
     fn store(
         self,
         simd: impl Simd,
         state: &mut State,
-        relay: &mut Relay,
-        sink: &mut Sink,
+        forwarded: &mut Forwarded,
+        writeback: &mut Writeback,
         vectors: &Self::Vectors,
     );
     fn set(self, state: &mut State, lane: usize, value: Self::Value);
 
-    /// Gives the relay what was written to its slots by other means than `store`.
+    /// Forwards what was written to its virtual registers by other means than `store`.
     #[inline(always)]
-    fn pass_on(self, simd: impl Simd, state: &mut State, relay: &mut Relay) {
-        let vectors = self.load(simd, state, &mut Relay::default());
-        let nowhere = &mut Sink { on: MaskSlot::ACTIVE, keeps: [Keep::Nowhere; 4] };
-        self.store(simd, state, relay, nowhere, &vectors);
+    fn pass_on(self, simd: impl Simd, state: &mut State, forwarded: &mut Forwarded) {
+        let vectors = self.load(simd, state, &mut Forwarded::default());
+        let nowhere = &mut Writeback { on: MaskReg::ACTIVE, modes: [WriteMode::ForwardOnly; 4] };
+        self.store(simd, state, forwarded, nowhere, &vectors);
     }
 }
 
@@ -198,15 +188,15 @@ const ZEROS: Lanes = Lanes([0; lanes::WIDTH]);
 impl<T: Narrow> Input for Word<T> {
     type Value = T;
     type Vectors = Lanes;
-    const SLOTS: usize = 1;
+    const VREGS: usize = 1;
 
-    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+    fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg)) {
         visit(&mut self.0);
     }
 
     #[inline(always)]
-    fn load(self, _: impl Simd, state: &State, relay: &mut Relay) -> Lanes {
-        relay.operand(&state.file[self.0])
+    fn load(self, _: impl Simd, state: &State, forwarded: &mut Forwarded) -> Lanes {
+        forwarded.operand(&state.file[self.0])
     }
 
     #[inline(always)]
@@ -233,18 +223,18 @@ impl<T: Narrow> Output for Word<T> {
         self,
         simd: impl Simd,
         state: &mut State,
-        relay: &mut Relay,
-        sink: &mut Sink,
+        forwarded: &mut Forwarded,
+        writeback: &mut Writeback,
         vectors: &Lanes,
     ) {
-        let (keep, mut value) = (sink.next_keep(), *vectors);
-        if keep != Keep::Nowhere {
-            if keep == Keep::Merged {
-                simd.merge(state.masks[sink.on], &mut value, &state.file[self.0]);
+        let (keep, mut value) = (writeback.next_mode(), *vectors);
+        if keep != WriteMode::ForwardOnly {
+            if keep == WriteMode::Merged {
+                simd.merge(state.masks[writeback.on], &mut value, &state.file[self.0]);
             }
             state.file[self.0] = value;
         }
-        relay.result(&value);
+        forwarded.result(&value);
     }
 
     #[inline(always)]
@@ -256,16 +246,16 @@ impl<T: Narrow> Output for Word<T> {
 impl<T: Wide> Input for Pair<T> {
     type Value = T;
     type Vectors = Lanes<u64>;
-    const SLOTS: usize = 2;
+    const VREGS: usize = 2;
 
-    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
+    fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg)) {
         visit(&mut self.0);
         visit(&mut self.1);
     }
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Lanes<u64> {
-        simd.join(&relay.operand(&state.file[self.0]), &relay.operand(&state.file[self.1]))
+    fn load(self, simd: impl Simd, state: &State, forwarded: &mut Forwarded) -> Lanes<u64> {
+        simd.join(&forwarded.operand(&state.file[self.0]), &forwarded.operand(&state.file[self.1]))
     }
 
     #[inline(always)]
@@ -292,11 +282,11 @@ impl<T: Wide> Output for Pair<T> {
         self,
         simd: impl Simd,
         state: &mut State,
-        relay: &mut Relay,
-        sink: &mut Sink,
+        forwarded: &mut Forwarded,
+        writeback: &mut Writeback,
         vectors: &Lanes<u64>,
     ) {
-        [self.low(), self.high()].store(simd, state, relay, sink, &simd.split(vectors));
+        [self.low(), self.high()].store(simd, state, forwarded, writeback, &simd.split(vectors));
     }
 
     #[inline(always)]
@@ -308,12 +298,12 @@ impl<T: Wide> Output for Pair<T> {
 impl Input for Flag {
     type Value = bool;
     type Vectors = Lanes;
-    const SLOTS: usize = 0;
+    const VREGS: usize = 0;
 
-    fn each_slot(&mut self, _: &mut dyn FnMut(&mut Slot)) {}
+    fn each_vreg(&mut self, _: &mut dyn FnMut(&mut VReg)) {}
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State, _: &mut Relay) -> Lanes {
+    fn load(self, simd: impl Simd, state: &State, _: &mut Forwarded) -> Lanes {
         simd.expand(self.mask(state))
     }
 
@@ -330,7 +320,7 @@ impl Input for Flag {
 
 impl Output for Flag {
     const EMPTY: Lanes = ZEROS;
-    const ROLE: Role = Role::Effect;
+    const KIND: OpKind = OpKind::SideEffect;
 
     #[inline(always)]
     fn put(vectors: &mut Lanes, lane: usize, value: bool) {
@@ -342,33 +332,33 @@ impl Output for Flag {
         self,
         simd: impl Simd,
         state: &mut State,
-        _: &mut Relay,
-        sink: &mut Sink,
+        _: &mut Forwarded,
+        writeback: &mut Writeback,
         vectors: &Lanes,
     ) {
-        state.masks.write(self.slot, state.masks[sink.on], simd.signs(vectors));
+        state.masks.write(self.vreg, state.masks[writeback.on], simd.signs(vectors));
     }
 
     #[inline(always)]
     fn set(self, state: &mut State, lane: usize, value: bool) {
-        state.masks.write(self.slot, 1 << lane, if value { ALL } else { 0 });
+        state.masks.write(self.vreg, 1 << lane, if value { ALL } else { 0 });
     }
 }
 
 impl<const N: usize> Input for [Word; N] {
     type Value = [u32; N];
     type Vectors = [Lanes; N];
-    const SLOTS: usize = N;
+    const VREGS: usize = N;
 
-    fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
-        self.iter_mut().for_each(|word| word.each_slot(visit));
+    fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg)) {
+        self.iter_mut().for_each(|word| word.each_vreg(visit));
     }
 
     #[inline(always)]
-    fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> [Lanes; N] {
+    fn load(self, simd: impl Simd, state: &State, forwarded: &mut Forwarded) -> [Lanes; N] {
         let mut vectors = [ZEROS; N];
         for at in 0..N {
-            vectors[at] = self[at].load(simd, state, relay);
+            vectors[at] = self[at].load(simd, state, forwarded);
         }
         vectors
     }
@@ -399,12 +389,12 @@ impl<const N: usize> Output for [Word; N] {
         self,
         simd: impl Simd,
         state: &mut State,
-        relay: &mut Relay,
-        sink: &mut Sink,
+        forwarded: &mut Forwarded,
+        writeback: &mut Writeback,
         vectors: &[Lanes; N],
     ) {
         for at in 0..N {
-            self[at].store(simd, state, relay, sink, &vectors[at]);
+            self[at].store(simd, state, forwarded, writeback, &vectors[at]);
         }
     }
 
@@ -421,15 +411,15 @@ macro_rules! tuples {
         impl<$($part: Input),*> Input for ($($part,)*) {
             type Value = ($($part::Value,)*);
             type Vectors = ($($part::Vectors,)*);
-            const SLOTS: usize = 0 $(+ $part::SLOTS)*;
+            const VREGS: usize = 0 $(+ $part::VREGS)*;
 
-            fn each_slot(&mut self, visit: &mut dyn FnMut(&mut Slot)) {
-                $(self.$at.each_slot(visit);)*
+            fn each_vreg(&mut self, visit: &mut dyn FnMut(&mut VReg)) {
+                $(self.$at.each_vreg(visit);)*
             }
 
             #[inline(always)]
-            fn load(self, simd: impl Simd, state: &State, relay: &mut Relay) -> Self::Vectors {
-                ($(self.$at.load(simd, state, relay),)*)
+            fn load(self, simd: impl Simd, state: &State, forwarded: &mut Forwarded) -> Self::Vectors {
+                ($(self.$at.load(simd, state, forwarded),)*)
             }
 
             #[inline(always)]
@@ -445,8 +435,8 @@ macro_rules! tuples {
 
         impl<$($part: Output),*> Output for ($($part,)*) {
             const EMPTY: Self::Vectors = ($($part::EMPTY,)*);
-            const ROLE: Role =
-                if $(matches!($part::ROLE, Role::Pure))&&* { Role::Pure } else { Role::Effect };
+            const KIND: OpKind =
+                if $(matches!($part::KIND, OpKind::Pure))&&* { OpKind::Pure } else { OpKind::SideEffect };
 
             #[inline(always)]
             fn put(vectors: &mut Self::Vectors, lane: usize, value: Self::Value) {
@@ -454,8 +444,8 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn store(self, simd: impl Simd, state: &mut State, relay: &mut Relay, sink: &mut Sink, vectors: &Self::Vectors) {
-                $(self.$at.store(simd, state, relay, sink, &vectors.$at);)*
+            fn store(self, simd: impl Simd, state: &mut State, forwarded: &mut Forwarded, writeback: &mut Writeback, vectors: &Self::Vectors) {
+                $(self.$at.store(simd, state, forwarded, writeback, &vectors.$at);)*
             }
 
             #[inline(always)]

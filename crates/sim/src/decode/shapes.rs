@@ -1,13 +1,14 @@
-//! The shapes of step that join a scalar function to its operands.
+//! The generic micro-ops. An instruction's meaning is a scalar function of one lane's operands;
+//! these wrap it in a loop over the lanes, which the compiler vectorises for each path.
 
-use lanes::{Lanes, Mask, Relay, RelayStep, Simd, Step, WIDTH, lanes_of};
+use lanes::{Forwarded, ForwardingOp, Lanes, Mask, MicroOp, Simd, WIDTH, lanes_of};
 
-use super::{Decoder, Flag, Input, Output, Role, Sink, Word};
+use super::{Decoder, Flag, Input, OpKind, Output, Word, Writeback};
 use crate::fault::Trap;
-use crate::registers::MaskSlot;
+use crate::registers::MaskReg;
 use crate::state::State;
 
-/// What a step may capture.
+/// What a micro-op may capture.
 pub(crate) trait Captured: Copy + Send + Sync + 'static {}
 
 impl<T: Copy + Send + Sync + 'static> Captured for T {}
@@ -21,46 +22,52 @@ impl Decoder<'_, '_> {
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_map::<_, _, 0>(O::ROLE, output, input, function);
+        self.push_map::<_, _, 0>(O::KIND, output, input, function);
     }
 
     /// As `map`, for the forms that most of any program is made of: it is compiled again for each
-    /// way in which its inputs can come from the relay.
+    /// way in which its inputs can be forwarded.
     pub fn map_common<O: Output, I: Input>(
         &mut self,
         output: O,
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_map::<_, _, 3>(O::ROLE, output, input, function);
+        self.push_map::<_, _, 3>(O::KIND, output, input, function);
     }
 
-    /// As `map_common`, but only the first input can come from the relay.
+    /// As `map_common`, but only the first input can be forwarded.
     pub fn map_after<O: Output, I: Input>(
         &mut self,
         output: O,
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_map::<_, _, 1>(O::ROLE, output, input, function);
+        self.push_map::<_, _, 1>(O::KIND, output, input, function);
     }
 
-    fn push_map<O: Output, I: Input, const RELAYED: usize>(
+    fn push_map<O: Output, I: Input, const FORWARDED: usize>(
         &mut self,
-        role: Role,
+        kind: OpKind,
         output: O,
         input: I,
         function: impl Fn(I::Value) -> O::Value + Captured,
     ) {
-        self.push_wired(
-            role,
-            (output, input),
-            move |sink, output, input| Map::<_, _, _, RELAYED> { sink, output, input, function },
-        );
+        self.push_with_operands(kind, (output, input), move |writeback, output, input| Map::<
+            _,
+            _,
+            _,
+            FORWARDED,
+        > {
+            writeback,
+            output,
+            input,
+            function,
+        });
     }
 
     /// Calls `function` lane by lane. For rare or branchy forms: it costs next to no compile time.
-    pub fn map_singly<O: Output, I: Input>(
+    pub fn map_by_lane<O: Output, I: Input>(
         &mut self,
         output: O,
         input: I,
@@ -85,7 +92,7 @@ impl Decoder<'_, '_> {
     }
 
     pub fn copy(&mut self, into: Word, from: Word) {
-        self.push_map::<_, _, 1>(Role::Copy, into, from, |bits| bits);
+        self.push_map::<_, _, 1>(OpKind::Copy, into, from, |bits| bits);
     }
 
     /// Gives every lane that is on the one value that `function` finds for them.
@@ -103,48 +110,48 @@ impl Decoder<'_, '_> {
 }
 
 #[derive(Clone, Copy)]
-struct Map<O, I, F, const RELAYED: usize> {
-    sink: Sink,
+struct Map<O, I, F, const FORWARDED: usize> {
+    writeback: Writeback,
     output: O,
     input: I,
     function: F,
 }
 
-impl<O: Output, I: Input, F: Fn(I::Value) -> O::Value + Captured, const RELAYED: usize>
-    RelayStep<State> for Map<O, I, F, RELAYED>
+impl<O: Output, I: Input, F: Fn(I::Value) -> O::Value + Captured, const FORWARDED: usize>
+    ForwardingOp<State> for Map<O, I, F, FORWARDED>
 {
-    const RELAYED: usize = if I::SLOTS < RELAYED { I::SLOTS } else { RELAYED };
+    const FORWARDED: usize = if I::VREGS < FORWARDED { I::VREGS } else { FORWARDED };
 
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, state: &mut State, relay: &mut Relay) -> bool {
-        let inputs = self.input.load(simd, state, relay);
+    fn run<S: Simd>(&self, simd: S, state: &mut State, forwarded: &mut Forwarded) -> bool {
+        let inputs = self.input.load(simd, state, forwarded);
         let mut results = O::EMPTY;
         let mut lane = 0;
         while lane < WIDTH {
             O::put(&mut results, lane, (self.function)(I::pick(&inputs, lane)));
             lane += 1;
         }
-        self.output.store(simd, state, relay, &mut { self.sink }, &results);
+        self.output.store(simd, state, forwarded, &mut { self.writeback }, &results);
         true
     }
 }
 
 #[derive(Clone, Copy)]
 struct MapMasks<const I: usize, const O: usize, F> {
-    on: MaskSlot,
+    on: MaskReg,
     outputs: [Flag; O],
     inputs: [Flag; I],
     function: F,
 }
 
-impl<const I: usize, const O: usize, F: Fn([Mask; I]) -> [Mask; O] + Captured> RelayStep<State>
+impl<const I: usize, const O: usize, F: Fn([Mask; I]) -> [Mask; O] + Captured> ForwardingOp<State>
     for MapMasks<I, O, F>
 {
     #[inline(always)]
-    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
+    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Forwarded) -> bool {
         let results = (self.function)(self.inputs.map(|input| input.mask(state)));
         for (output, result) in self.outputs.iter().zip(results) {
-            state.masks.write(output.slot, state.masks[self.on], result);
+            state.masks.write(output.vreg, state.masks[self.on], result);
         }
         true
     }
@@ -152,12 +159,12 @@ impl<const I: usize, const O: usize, F: Fn([Mask; I]) -> [Mask; O] + Captured> R
 
 #[derive(Clone, Copy)]
 struct Broadcast<F> {
-    on: MaskSlot,
+    on: MaskReg,
     into: Word,
     function: F,
 }
 
-impl<F: Fn(&State, Mask) -> u32 + Captured> Step<State> for Broadcast<F> {
+impl<F: Fn(&State, Mask) -> u32 + Captured> MicroOp<State> for Broadcast<F> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
         let on = state.masks[self.on];
@@ -169,7 +176,7 @@ impl<F: Fn(&State, Mask) -> u32 + Captured> Step<State> for Broadcast<F> {
 
 #[derive(Clone, Copy)]
 struct WarpWide<F> {
-    on: MaskSlot,
+    on: MaskReg,
     instruction: u32,
     function: F,
 }
@@ -187,28 +194,9 @@ impl<F: Fn(&mut State, Mask) -> Result<(), Trap> + Captured> WarpWide<F> {
     }
 }
 
-impl<F: Fn(&mut State, Mask) -> Result<(), Trap> + Captured> Step<State> for WarpWide<F> {
+impl<F: Fn(&mut State, Mask) -> Result<(), Trap> + Captured> MicroOp<State> for WarpWide<F> {
     #[inline(always)]
     fn run<S: Simd>(&self, _: S, state: &mut State) -> bool {
         self.call(state)
-    }
-}
-
-/// Notes the lanes in which a predicate holds, and the rest, for guarded steps and the observer.
-#[derive(Clone, Copy)]
-pub(super) struct Divide {
-    pub lanes: MaskSlot,
-    pub flag: Flag,
-    pub into: MaskSlot,
-    pub rest: MaskSlot,
-}
-
-impl RelayStep<State> for Divide {
-    #[inline(always)]
-    fn run<S: Simd>(&self, _: S, state: &mut State, _: &mut Relay) -> bool {
-        let (lanes, holds) = (state.masks[self.lanes], self.flag.mask(state));
-        state.masks[self.into] = lanes & holds;
-        state.masks[self.rest] = lanes & !holds;
-        true
     }
 }

@@ -1,4 +1,4 @@
-//! Binds registers, immediates, constants and symbols to slots of the register file.
+//! Binds registers, immediates, constants and symbols to virtual registers of the register file.
 
 use sass::{Half, Immediate, Operand, Register, Source, Symbol, Value};
 
@@ -6,7 +6,7 @@ use super::{Content, Decoded, Decoder, Pair, Refusal, Word};
 
 impl<'a> Decoder<'a, '_> {
     /// Takes a value as written. The caller must honour or refuse its signs and selectors.
-    pub fn marked_source(&mut self) -> Decoded<&'a Source> {
+    pub fn source_with_modifiers(&mut self) -> Decoded<&'a Source> {
         self.operand(
             |operand| if let Operand::Value(source) = operand { Some(source) } else { None },
         )
@@ -62,6 +62,19 @@ impl<'a> Decoder<'a, '_> {
         Ok(self.word(content(first, after)?.unwrap_or(Content::Immediate(0))))
     }
 
+    /// `count` registers from `first` on, and then zeros.
+    pub fn readable_registers<const N: usize>(
+        &mut self,
+        first: Register,
+        count: usize,
+    ) -> Decoded<[Word; N]> {
+        let mut registers = [self.immediate(0); N];
+        for after in 0..count {
+            registers[after] = self.readable_register(first, after as u8)?;
+        }
+        Ok(registers)
+    }
+
     pub fn writable_register(&mut self, first: Register, after: u8) -> Decoded<Word> {
         Ok(self.word(content(first, after)?.unwrap_or(Content::Discard)))
     }
@@ -103,14 +116,14 @@ impl<'a> Decoder<'a, '_> {
         Pair::new(self.immediate(bits as u32), self.immediate((bits >> 32) as u32))
     }
 
-    /// The bits of an immediate or `RZ`, for choosing a simpler step.
+    /// The bits of an immediate or `RZ`, for choosing a simpler micro-op.
     pub fn known<T>(&self, word: Word<T>) -> Option<u32> {
         self.builder.immediate_in(word.0)
     }
 
     /// Whether the destination is `RZ`.
     pub fn is_discarded<T>(&mut self, destination: Word<T>) -> bool {
-        destination.0 == self.builder.slot(Content::Discard)
+        destination.0 == self.builder.vreg(Content::Discard)
     }
 
     pub fn address_of(&self, name: &str) -> Decoded<u64> {

@@ -2,7 +2,11 @@
 
 use crate::instructions::Reduction;
 
-pub(super) const BARRIERS: usize = 16;
+/// Those that `BAR` names come first, and then one for each warpgroup.
+pub(super) const NAMED_BARRIERS: u32 = 16;
+pub(super) const BARRIERS: usize = NAMED_BARRIERS as usize + 8;
+/// The id of an [`Arrival`] at the cluster's barrier.
+pub(super) const CLUSTER_BARRIER: u32 = BARRIERS as u32;
 
 /// A warp all of whose lanes have reached a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +28,8 @@ pub(super) struct BlockBarrier {
     threads: u32,
     reduction: Option<Reduction>,
     votes: [u32; 2],
-    /// The run that all who have arrived go on with, if that is one.
-    place: Option<u32>,
+    /// The basic block that all who have arrived go on with, if that is one.
+    resumes_at: Option<u32>,
 }
 
 pub(super) struct Opening {
@@ -39,8 +43,9 @@ pub(super) struct Opening {
 
 impl BlockBarrier {
     #[inline]
-    pub fn arrive(&mut self, warp: u32, arrival: Arrival, place: Option<u32>) {
-        self.place = place.filter(|_| self.arrived_warps == 0 || self.place == place);
+    pub fn arrive(&mut self, warp: u32, arrival: Arrival, resumes_at: Option<u32>) {
+        self.resumes_at =
+            resumes_at.filter(|_| self.arrived_warps == 0 || self.resumes_at == resumes_at);
         self.arrived_warps += 1;
         self.waiting |= u32::from(arrival.waits) << warp;
         self.threads = arrival.threads;
@@ -60,14 +65,14 @@ impl BlockBarrier {
         if self.arrived_warps == 0 || self.arrived_warps < self.expected_warps(live) {
             return None;
         }
-        let BlockBarrier { waiting, reduction, votes: [yes, no], threads, place, .. } =
+        let BlockBarrier { waiting, reduction, votes: [yes, no], threads, resumes_at, .. } =
             std::mem::take(self);
         let result = reduction.map(|reduction| match reduction {
             Reduction::Count => yes,
             Reduction::All => u32::from(no == 0),
             Reduction::Any => u32::from(yes > 0),
         });
-        let is_suspect = threads == 0 && (yes + no < threads_in_block || place.is_none());
+        let is_suspect = threads == 0 && (yes + no < threads_in_block || resumes_at.is_none());
         Some(Opening { woken: waiting, result, is_suspect })
     }
 }

@@ -10,13 +10,15 @@ use super::grid::Grid;
 use super::grid_barrier::{FOR_THE_BLOCK, GET_HANDLE, SYNCHRONIZE};
 use super::warp::Warp;
 use crate::fault::Trap;
-use crate::launch::coordinates;
-use crate::memory::Route;
+use crate::geometry::coordinates;
+use crate::memory::LOCAL_WINDOW;
+use crate::registers::VReg;
+use crate::space::StateSpace;
 use crate::{AccessKind, Call, Dim3, FaultKind};
 
 impl Warp {
-    /// Arguments are in R4 onward, and the result goes to R4 and R5. `callers` has the run that
-    /// follows the call. Returns those of its lanes that now wait there.
+    /// Arguments are in R4 onward, and the result goes to R4 and R5. `callers` has the basic block
+    /// that follows the call. Returns those of its lanes that now wait there.
     pub(super) fn call_external(
         &mut self,
         grid: &Grid,
@@ -25,7 +27,8 @@ impl Warp {
         callers: Group,
     ) -> Result<Mask, Trap> {
         let function = grid.program.code.external_name(external);
-        let registers = grid.program.argument_slots();
+        let registers: [_; 12] = std::array::from_fn(|at| grid.program.vreg_of(4 + at as u8));
+        let stack_pointer = grid.program.vreg_of(1);
         let state = &mut *self.state;
         let spaces = RefCell::new(&mut state.spaces);
         let mut trap: Option<Trap> = None;
@@ -33,14 +36,24 @@ impl Warp {
         for lane in lanes_of(callers.lanes) {
             let read_byte = |address| {
                 let mut spaces = spaces.borrow_mut();
-                let place = spaces.place(Route::Generic, AccessKind::Load, address, 1, lane);
-                place.ok().map(|place| place.read()[0] as u8)
+                let location =
+                    spaces.locate(StateSpace::Generic, AccessKind::Load, address, 1, lane);
+                location.ok().map(|location| location.read()[0] as u8)
             };
+            let write_byte = |address, byte: u8| {
+                let mut spaces = spaces.borrow_mut();
+                let location =
+                    spaces.locate(StateSpace::Generic, AccessKind::Store, address, 1, lane);
+                location.map(|location| location.write(&[byte.into()])).is_ok()
+            };
+            let value = |vreg: Option<VReg>| vreg.map_or(0, |vreg| state.file[vreg][lane]);
             let call = Call {
-                arguments: registers.map(|slot| slot.map_or(0, |slot| state.file[slot][lane])),
+                arguments: registers.map(value),
+                stack: LOCAL_WINDOW + u64::from(value(stack_pointer)),
                 block,
                 thread: coordinates(u64::from(32 * self.number) + lane as u64, grid.launch.block),
                 read_byte: &read_byte,
+                write_byte: &write_byte,
             };
             let outcome = match function {
                 GET_HANDLE => Ok(grid.launch.cooperative.into()),
@@ -53,9 +66,9 @@ impl Warp {
             };
             match outcome {
                 Ok(result) => {
-                    for (slot, word) in registers.iter().zip([result as u32, (result >> 32) as u32])
+                    for (vreg, word) in registers.iter().zip([result as u32, (result >> 32) as u32])
                     {
-                        slot.inspect(|&slot| state.file[slot][lane] = word);
+                        vreg.inspect(|&vreg| state.file[vreg][lane] = word);
                     }
                 }
                 Err(message) => {

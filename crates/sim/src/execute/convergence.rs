@@ -1,25 +1,33 @@
-//! How the lanes of a warp part and meet again. The rules were read off the order in which a
-//! Hopper GPU runs the lanes of random kernels; `docs/architecture.md` states them in full.
+//! Independent thread scheduling: which lanes of a warp run next, and where they reconverge.
+//!
+//! The algorithm is the hardware's. A divergent branch runs one side and pushes the other on a
+//! stack. `BSSY` names the members of a convergence barrier, and `BSYNC` blocks them until all have
+//! arrived. `YIELD` sets a group aside. When the stack is empty, a round-robin pointer chooses
+//! among the blocked and yielded lanes, so every lane runs in the end. NVIDIA documents none of the
+//! details: they were fitted to a Hopper GPU, and `docs/architecture.md` lists them.
+//!
+//! Invariants, between basic blocks:
+//! - A live lane is in exactly one group: running, ready, waiting or parked.
+//! - `waiting` has at most one entry for each instruction.
+//! - `blocked` and `woken` are disjoint, and hold only lanes of `waiting`.
 
 use lanes::{ALL, Lanes, Mask, WIDTH, first_lane, lanes_of};
 
 use super::barrier::Arrival;
+use crate::state::ConvergenceBarriers;
 
-/// Lanes that run together, and the run that they go on with.
+/// Lanes that run together, and the basic block that they go on with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Group {
-    pub run: u32,
+    pub basic_block: u32,
     pub lanes: Mask,
 }
 
-/// The convergence barriers: for each, the lanes that `BSSY` has named and that it waits for.
-pub(crate) type Joins = [Mask; 16];
-
-/// Lanes at a `BSYNC`.
+/// Lanes at a `BSYNC`, or without a barrier at a `YIELD`.
 #[derive(Clone, Copy, Debug)]
-struct Joining {
+struct Waiting {
     group: Group,
-    barrier: u8,
+    barrier: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,25 +50,32 @@ pub(super) struct Parked {
 pub(super) struct Convergence {
     /// Lanes that have not exited.
     pub alive: Mask,
-    /// The last runs next.
+    /// A stack: the last runs next.
     pub ready: Vec<Group>,
+    /// Lanes at a `WARPSYNC` or a `BAR`.
     pub parked: Vec<Parked>,
     /// Where each lane goes after `ENDCOLLECTIVE`.
     pub resume: Lanes,
-    /// The ready lanes that a branch left waiting, and those of them that took it.
+    /// The ready lanes that a branch deferred, and those of them that took it.
     branched: Mask,
     jumped: Mask,
-    joining: Vec<Joining>,
-    yielded: Vec<Group>,
-    /// Resting lanes that a barrier gave up on. No other gives up until they have run.
+    /// The top of `ready` is the running group, so taking it is no switch between groups.
+    is_suspended: bool,
+    /// Ready lanes that must try this barrier again before they go on.
+    retrying: Vec<(Mask, u8)>,
+    waiting: Vec<Waiting>,
+    /// Lanes that have arrived at a `BSYNC`. Every barrier counts them, whichever it was.
+    blocked: Mask,
+    /// Waiting lanes that a barrier left behind when it opened. A `BSYNC` must be tried again.
     woken: Mask,
-    /// It moves on, round the warp, whenever its lane runs.
-    overdue: u32,
+    /// The lane that runs when none is ready.
+    round_robin: u32,
 }
 
-impl Joining {
-    fn is_beside(self, other: &Joining) -> bool {
-        (self.barrier, self.group.run) == (other.barrier, other.group.run)
+impl Waiting {
+    #[inline(always)]
+    fn is_at(&self, basic_block: u32, barrier: Option<u8>) -> bool {
+        (self.group.basic_block, self.barrier) == (basic_block, barrier)
     }
 }
 
@@ -74,7 +89,7 @@ impl Until {
 
     fn meets(self, other: Until) -> bool {
         match (self, other) {
-            (Until::Barrier(own), Until::Barrier(other)) => own.id == other.id,
+            (Until::Barrier(this), Until::Barrier(other)) => this.id == other.id,
             _ => self == other,
         }
     }
@@ -84,11 +99,11 @@ impl Convergence {
     /// The warp before must have ended, which leaves no group behind.
     #[inline(always)]
     pub fn start(&mut self, lanes: Mask) {
-        (self.alive, self.overdue) = (lanes, 0);
-        self.ready.push(Group { run: 0, lanes });
+        (self.alive, self.round_robin) = (lanes, 0);
+        self.suspend(Group { basic_block: 0, lanes });
     }
 
-    /// A branch parted the lanes. Returns the side that runs first: the smaller, or on a tie the
+    /// A branch diverged. Returns the side that runs first: the smaller, or on a tie the
     /// one that falls through.
     #[inline(always)]
     pub fn split(&mut self, through: Group, jumped: Group) -> Group {
@@ -101,18 +116,44 @@ impl Convergence {
         first
     }
 
-    /// The group whose turn it is.
+    /// Keeps the running group for the warp's next time slice.
     #[inline(always)]
-    pub fn next(&mut self) -> Option<Group> {
-        self.ready.pop().inspect(|group| self.branched &= !group.lanes)
+    pub fn suspend(&mut self, group: Group) {
+        self.ready.push(group);
+        self.is_suspended = true;
     }
 
-    /// A GPU remembers the lanes of its newest waiting group only. It finds an older group's by their
-    /// address, which takes in all that branched there in the same way.
+    /// Takes the next ready group.
+    #[inline(always)]
+    pub fn next(&mut self, barriers: &mut ConvergenceBarriers) -> Option<Group> {
+        let group = self.ready.pop()?;
+        if std::mem::take(&mut self.is_suspended) {
+            return Some(group);
+        }
+        self.branched &= !group.lanes;
+        self.pass_over(group.lanes);
+        if self.retrying.is_empty() { Some(group) } else { self.retry_if_due(barriers, group) }
+    }
+
+    #[cold]
+    fn retry_if_due(&mut self, barriers: &mut ConvergenceBarriers, group: Group) -> Option<Group> {
+        let due = self.retrying.pop_if(|(lanes, _)| *lanes & group.lanes != 0);
+        let Some((_, barrier)) = due else { return Some(group) };
+        self.retry(barriers, barrier, group).or_else(|| self.next(barriers))
+    }
+
+    /// Moves the round-robin pointer off lanes that the warp has switched to.
+    #[inline(always)]
+    fn pass_over(&mut self, lanes: Mask) {
+        self.round_robin = next_lane(self.round_robin, self.alive & !lanes);
+    }
+
+    /// A GPU keeps a mask for its newest ready group only. It finds an older group by its address,
+    /// which takes in all that branched there in the same way.
     #[inline(always)]
     fn merge_newest(&mut self) {
         if let [older @ .., newest] = &self.ready[..]
-            && older.iter().any(|group| group.run == newest.run)
+            && older.iter().any(|group| group.basic_block == newest.basic_block)
         {
             self.merge_newest_with_twins();
         }
@@ -123,185 +164,191 @@ impl Convergence {
         let Some(mut newest) = self.ready.pop() else { return };
         let way = |group: &Group| {
             (group.lanes & self.branched != 0)
-                .then_some((group.run, group.lanes & self.jumped != 0))
+                .then_some((group.basic_block, group.lanes & self.jumped != 0))
         };
-        if let own @ Some(_) = way(&newest) {
+        if let this @ Some(_) = way(&newest) {
             self.ready
-                .extract_if(.., |group| way(group) == own)
+                .extract_if(.., |group| way(group) == this)
                 .for_each(|twin| newest.lanes |= twin.lanes);
         }
         self.ready.push(newest);
     }
 
-    /// Makes the lanes ready by the run that each goes to. Those that go where the lowest does part
-    /// from the rest, which part again in the same way. The smaller side is first each time.
-    pub fn scatter(&mut self, runs: &Lanes, mut rest: Mask) {
-        if by_value(runs, rest).nth(1).is_some() {
+    /// Makes the lanes ready by the basic block that each goes to. Those that go where the lowest
+    /// does part from the rest, which part again in the same way. The smaller side is first each
+    /// time.
+    pub fn scatter(&mut self, basic_blocks: &Lanes, mut rest: Mask) {
+        if by_value(basic_blocks, rest).nth(1).is_some() {
             self.merge_newest();
         }
         let mut after_the_rest = self.ready.len();
-        for (run, lanes) in by_value(runs, rest) {
+        for (basic_block, lanes) in by_value(basic_blocks, rest) {
             rest &= !lanes;
-            self.ready.insert(after_the_rest, Group { run, lanes });
+            self.ready.insert(after_the_rest, Group { basic_block, lanes });
             after_the_rest += usize::from(rest.count_ones() < lanes.count_ones());
+            self.is_suspended = true;
         }
     }
 
-    /// `BSYNC`. Returns the lanes that go on now, which may be none.
+    /// `BSYNC`. Returns the lanes that go on now, which may be none. The barrier opens when all its
+    /// members are blocked, or when nothing else can run: no group is ready, and no lane is woken.
     #[inline(always)]
-    pub fn join(&mut self, joins: &mut Joins, barrier: u8, group: Group) -> Mask {
-        let expected = &mut joins[usize::from(barrier) % 16];
-        let missing = *expected & self.alive & !group.lanes;
-        if missing == 0 {
-            *expected = 0;
+    pub fn reconverge(
+        &mut self,
+        barriers: &mut ConvergenceBarriers,
+        barrier: u8,
+        group: Group,
+    ) -> Mask {
+        let members = barriers[usize::from(barrier) % 16];
+        let others = members & self.alive & !group.lanes;
+        if others == 0 {
+            barriers[usize::from(barrier) % 16] = 0;
             return group.lanes;
         }
-        // The usual case: earlier lanes wait at this very instruction, and no others do.
-        if group.lanes & !*expected | self.woken == 0 {
-            let twin = self
-                .joining
-                .last_mut()
-                .filter(|last| last.group.run == group.run && last.group.lanes & !*expected == 0);
-            match twin {
-                Some(twin) if twin.group.lanes == missing => {
-                    self.joining.pop();
-                    *expected = 0;
-                    return group.lanes | missing;
-                }
-                Some(twin) if self.ready.last().is_some_and(|next| next.lanes & missing != 0) => {
-                    twin.group.lanes |= group.lanes;
-                    return 0;
-                }
-                None if self.ready.last().is_some_and(|next| next.lanes & missing != 0) => {
-                    self.joining.push(Joining { group, barrier });
-                    return 0;
-                }
-                _ => {}
-            }
+        // Lanes that are not members pass through, and so can run.
+        let (arriving, passing) = (group.lanes & members, group.lanes & !members);
+        if arriving == 0 {
+            return passing;
         }
-        self.join_in_general(joins, barrier, group)
-    }
-
-    #[inline(never)]
-    fn join_in_general(&mut self, joins: &mut Joins, barrier: u8, group: Group) -> Mask {
-        // Lanes that the barrier does not name pass through it.
-        let expected = joins[usize::from(barrier)];
-        let (members, strangers) = (group.lanes & expected, group.lanes & !expected);
-        if members == 0 {
-            return strangers;
+        if others & !self.blocked != 0 && (passing | self.woken != 0 || !self.ready.is_empty()) {
+            self.blocked |= arriving;
+            self.wait(Group { lanes: arriving, ..group }, Some(barrier));
+            return passing;
         }
-        let own = Joining { group: Group { lanes: members, ..group }, barrier };
-        self.joining.push(own);
-        if !self.is_complete(joins, barrier) {
-            if strangers != 0 {
-                return strangers;
-            }
-            self.woken &= !self.waiting_with(own);
-            if !self.ready.is_empty() || self.woken != 0 {
-                return 0;
-            }
-            // Nothing else can run, so they go on. Those that they leave behind must be next.
-            self.woken = expected & self.resting();
-        }
-        strangers | self.open(joins, own, expected).lanes
+        let there = self.waiting_at(group.basic_block, Some(barrier)) & self.blocked & members;
+        let lanes = group.lanes | self.stop_waiting(there);
+        self.open(barriers, barrier);
+        self.pass_over(lanes);
+        lanes
     }
 
-    fn is_complete(&self, joins: &Joins, barrier: u8) -> bool {
-        let here = self.joining.iter().filter(|joining| joining.barrier == barrier);
-        let (expected, arrived) =
-            (joins[usize::from(barrier)], here.fold(0, |all, joining| all | joining.group.lanes));
-        expected & arrived != 0 && expected & self.alive & !arrived == 0
+    /// Woken lanes arrive at their `BSYNC` again, which no profiler counts as an issue.
+    fn retry(
+        &mut self,
+        barriers: &mut ConvergenceBarriers,
+        barrier: u8,
+        group: Group,
+    ) -> Option<Group> {
+        let lanes = self.reconverge(barriers, barrier, group);
+        (lanes != 0).then_some(Group { lanes, ..group })
     }
 
-    /// The lanes that wait at the same instruction.
-    fn waiting_with(&self, one: Joining) -> Mask {
-        self.joining
-            .iter()
-            .filter(|other| one.is_beside(other))
-            .fold(0, |all, other| all | other.group.lanes)
-    }
-
-    /// The lanes that have yielded, or wait to join.
-    fn resting(&self) -> Mask {
-        let groups = self.joining.iter().map(|joining| &joining.group).chain(&self.yielded);
-        groups.fold(0, |all, group| all | group.lanes)
-    }
-
-    /// Clears a barrier, and returns those of `lanes` that wait at one instruction of it. A
-    /// recursive call's callers wait there too, but are not among the lanes that it names.
-    fn open(&mut self, joins: &mut Joins, at: Joining, lanes: Mask) -> Group {
-        let leaving = self
-            .joining
-            .extract_if(.., |other| at.is_beside(other) && other.group.lanes & lanes != 0);
-        let lanes = leaving.fold(0, |all, joining| all | joining.group.lanes);
-        joins[usize::from(at.barrier)] = 0;
-        self.woken &= !lanes;
-        Group { lanes, ..at.group }
-    }
-
-    /// `BREAK`. Returns who goes on: the group, or those that it has freed if they are fewer.
-    pub fn leave(&mut self, joins: &mut Joins, barrier: u8, group: Group, leaving: Mask) -> Group {
-        let Some(freed) = self.excuse(joins, barrier, leaving) else { return group };
-        let fewer = freed.lanes.count_ones() < group.lanes.count_ones();
-        self.ready.push(if fewer { group } else { freed });
-        if fewer { freed } else { group }
-    }
-
-    /// The barrier no longer waits for these lanes. Returns any that this frees.
-    fn excuse(&mut self, joins: &mut Joins, barrier: u8, lanes: Mask) -> Option<Group> {
-        joins[usize::from(barrier)] &= !lanes;
-        let expected = joins[usize::from(barrier)];
-        let is_member =
-            |joining: &&Joining| joining.barrier == barrier && joining.group.lanes & expected != 0;
-        let first = *self.joining.iter().find(is_member)?;
-        self.is_complete(joins, barrier).then(|| self.open(joins, first, expected))
-    }
-
-    /// `YIELD`: the group rests until none is ready. It must not be the whole warp.
-    pub fn step_aside(&mut self, group: Group) {
-        self.yielded.push(group);
-    }
-
-    /// The lanes that are running are not overdue.
+    /// Clears a barrier, and wakes the members that wait elsewhere.
     #[inline(always)]
-    pub fn note_running(&mut self, lanes: Mask) {
-        self.overdue = next_lane(self.overdue, self.alive & !lanes);
+    fn open(&mut self, barriers: &mut ConvergenceBarriers, barrier: u8) {
+        let members = std::mem::take(&mut barriers[usize::from(barrier) % 16]);
+        self.woken |= members & self.all_waiting();
+        self.blocked &= !members;
     }
 
-    /// When none is ready, the overdue lane goes on with all that rest at its instruction, even if
-    /// they were waiting to join. So every lane runs in the end.
-    pub fn take_overdue(&mut self, joins: &mut Joins) -> Option<Group> {
+    #[inline(always)]
+    fn wait(&mut self, group: Group, barrier: Option<u8>) {
+        match self.waiting.iter_mut().rfind(|waiting| waiting.is_at(group.basic_block, barrier)) {
+            Some(waiting) => waiting.group.lanes |= group.lanes,
+            None => self.waiting.push(Waiting { group, barrier }),
+        }
+    }
+
+    #[inline(always)]
+    fn stop_waiting(&mut self, lanes: Mask) -> Mask {
+        self.waiting.retain_mut(|waiting| {
+            waiting.group.lanes &= !lanes;
+            waiting.group.lanes != 0
+        });
+        self.blocked &= !lanes;
+        self.woken &= !lanes;
+        lanes
+    }
+
+    #[inline(always)]
+    fn waiting_at(&self, basic_block: u32, barrier: Option<u8>) -> Mask {
+        let there = self.waiting.iter().rfind(|waiting| waiting.is_at(basic_block, barrier));
+        there.map_or(0, |waiting| waiting.group.lanes)
+    }
+
+    fn waiting_with(&self, lane: usize) -> Option<Waiting> {
+        self.waiting.iter().find(|waiting| waiting.group.lanes >> lane & 1 != 0).copied()
+    }
+
+    #[inline(always)]
+    fn all_waiting(&self) -> Mask {
+        self.waiting.iter().fold(0, |all, waiting| all | waiting.group.lanes)
+    }
+
+    /// `BREAK`. Returns the group that goes on, which is empty if the lanes that it has freed are
+    /// fewer, and so run first.
+    pub fn leave(
+        &mut self,
+        barriers: &mut ConvergenceBarriers,
+        barrier: u8,
+        group: Group,
+        leaving: Mask,
+    ) -> Group {
+        barriers[usize::from(barrier)] &= !leaving;
+        if leaving == 0 {
+            return group;
+        }
+        let Some(freed) = self.free_if_complete(barriers, barrier) else { return group };
+        let fewer = freed.lanes.count_ones() < group.lanes.count_ones();
+        self.ready.extend(fewer.then_some(group));
+        self.ready.push(freed);
+        Group { lanes: if fewer { 0 } else { group.lanes }, ..group }
+    }
+
+    /// Opens a barrier that has lost its last missing member. The caller makes the result ready.
+    fn free_if_complete(
+        &mut self,
+        barriers: &mut ConvergenceBarriers,
+        barrier: u8,
+    ) -> Option<Group> {
+        let members = barriers[usize::from(barrier)] & self.alive;
+        if members == 0 || members & !self.blocked != 0 {
+            return None;
+        }
+        let first = self.waiting_with(first_lane(members))?;
+        let lanes = self.stop_waiting(first.group.lanes & members);
+        self.open(barriers, barrier);
+        self.retrying.extend(first.barrier.map(|barrier| (lanes, barrier)));
+        Some(Group { lanes, ..first.group })
+    }
+
+    /// `YIELD`: the group waits until none is ready. It must not be the whole warp.
+    pub fn yield_to_others(&mut self, group: Group) {
+        self.wait(group, None);
+    }
+
+    /// For when none is ready: the lane at the round-robin pointer goes on with all that wait at
+    /// its instruction. If they were blocked, their barrier is cleared and wakes nobody.
+    pub fn choose_waiting(&mut self, barriers: &mut ConvergenceBarriers) -> Option<Group> {
         loop {
-            self.overdue = next_lane(self.overdue, self.resting());
-            let is_overdue = |group: &Group| group.lanes >> self.overdue & 1 != 0;
-            if let Some(&Group { run, .. }) = self.yielded.iter().find(|group| is_overdue(group)) {
-                let together = self.yielded.extract_if(.., |group| group.run == run);
-                let lanes = together.fold(0, |all, group| all | group.lanes);
-                self.woken &= !lanes;
-                return Some(Group { run, lanes });
+            self.round_robin = next_lane(self.round_robin, self.all_waiting());
+            let Waiting { group, barrier } = self.waiting_with(self.round_robin as usize)?;
+            let were_blocked = group.lanes & self.blocked != 0;
+            self.stop_waiting(group.lanes);
+            self.pass_over(group.lanes);
+            let Some(barrier) = barrier else { return Some(group) };
+            if were_blocked {
+                barriers[usize::from(barrier)] = 0;
+                return Some(group);
             }
-            let at = *self.joining.iter().find(|joining| is_overdue(&joining.group))?;
-            let (lanes, was_woken) = (self.waiting_with(at), self.woken >> self.overdue & 1 != 0);
-            self.woken &= !lanes;
-            // Woken lanes try their barrier again, and so wait for others that were woken.
-            if !was_woken || self.woken & joins[usize::from(at.barrier)] == 0 {
-                return Some(self.open(joins, at, ALL));
+            if let Some(group) = self.retry(barriers, barrier, group) {
+                return Some(group);
             }
-            self.note_running(lanes);
         }
     }
 
     #[inline(always)]
     pub fn has_waiters(&self) -> bool {
-        !(self.parked.is_empty() && self.joining.is_empty())
+        !(self.parked.is_empty() && self.blocked == 0)
     }
 
     /// Frees those who waited only for lanes that have now exited.
-    pub fn release_after_exit(&mut self, joins: &mut Joins) {
-        let barriers = self.joining.iter().fold(0, |all, joining| all | 1 << joining.barrier);
-        for barrier in lanes_of(barriers) {
-            let freed = self.excuse(joins, barrier as u8, 0);
-            self.ready.extend(freed);
+    pub fn release_after_exit(&mut self, barriers: &mut ConvergenceBarriers, exited: Mask) {
+        for barrier in 0..barriers.len() {
+            if barriers[barrier] & exited != 0 {
+                let freed = self.free_if_complete(barriers, barrier as u8);
+                self.ready.extend(freed);
+            }
         }
         let mut at = 0;
         while let Some(parked) = self.parked.get(at) {
@@ -356,7 +403,7 @@ impl Convergence {
                 .map(|parked| parked.group),
         );
         if let (Until::Collected(_), [earlier @ .., last]) = (until, &mut self.ready[before..]) {
-            earlier.iter_mut().for_each(|group| group.run = last.run);
+            earlier.iter_mut().for_each(|group| group.basic_block = last.basic_block);
         }
         self.merge_since(before);
     }
@@ -366,7 +413,10 @@ impl Convergence {
         let mut at = before;
         while at < self.ready.len() {
             let group = self.ready[at];
-            match self.ready[at + 1..].iter_mut().find(|later| later.run == group.run) {
+            match self.ready[at + 1..]
+                .iter_mut()
+                .find(|later| later.basic_block == group.basic_block)
+            {
                 Some(later) => {
                     later.lanes |= group.lanes;
                     self.ready.remove(at);

@@ -1,7 +1,7 @@
 //! The driver's barrier across a cooperative grid, behind `cudaCGSynchronize`, which Numba calls.
 //!
-//! A block first meets at its own barrier 0, then arrives here and runs no more until the last block
-//! has. Like the driver's other functions, this issues no instructions that are counted.
+//! A block first meets at its own barrier 0, then arrives here and runs no more until the last
+//! block has. Like the driver's other functions, this issues no instructions that are counted.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};

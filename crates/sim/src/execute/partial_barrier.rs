@@ -4,8 +4,8 @@
 //! compiler copies barriers, so two instructions are one barrier if they come from one source line.
 
 use super::convergence::Group;
-use crate::instructions::Control;
-use crate::{Dim3, Fault, FaultKind, Program, Run};
+use crate::instructions::Terminator;
+use crate::{BasicBlock, Dim3, Fault, FaultKind, Program};
 
 /// `waiting` is each group at barrier `id`, with the number of its warp.
 pub(super) fn find(
@@ -15,7 +15,8 @@ pub(super) fn find(
     id: usize,
     waiting: &[(u32, Group)],
 ) -> Option<Fault> {
-    let barrier = |group: Group| program.runs[group.run as usize - 1].last() as usize;
+    let barrier =
+        |group: Group| program.basic_blocks[group.basic_block as usize - 1].last() as usize;
     let source = |group| program.instructions().nth(barrier(group)).map(|barrier| &barrier.source);
     let in_line = || waiting.iter().filter(|&&(_, group)| !is_out_of_line(program, group));
     let &(warp, first) = in_line().next().or(waiting.first())?;
@@ -38,8 +39,8 @@ pub(super) fn find(
 /// Whether it is the compiler's copy for warps that arrive in parts, which has no line of its own.
 fn is_out_of_line(program: &Program, group: Group) -> bool {
     matches!(
-        program.runs[group.run as usize],
-        Run { control: Control::EndCollective, .. }
-            | Run { len: 1, control: Control::Indirect { .. }, .. }
+        program.basic_blocks[group.basic_block as usize],
+        BasicBlock { terminator: Terminator::EndCollective, .. }
+            | BasicBlock { len: 1, terminator: Terminator::Indirect { .. }, .. }
     )
 }

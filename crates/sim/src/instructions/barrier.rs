@@ -1,7 +1,7 @@
-//! Decodes a block's barriers.
+//! Decodes the barriers of a block and of a cluster.
 
 use lanes::lanes_of;
-use sass::Operand;
+use sass::{Opcode, Operand};
 
 use crate::decode::{Decoded, Decoder, Flag, Output, Word};
 
@@ -12,7 +12,16 @@ pub(crate) struct Barrier {
     pub threads: Word,
     /// False for `BAR.ARV`.
     pub waits: bool,
+    pub scope: Scope,
     pub reduction: Option<(Reduction, Flag)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scope {
+    /// Four warps. The id is the number of the one that arrives.
+    Warpgroup,
+    Block,
+    Cluster,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +46,7 @@ pub(super) fn decode(d: &mut Decoder) -> Decoded<Barrier> {
     if packed {
         // One register holds both, with the number of threads in its high half.
         let unpacked = d.temporary();
-        d.map_singly(unpacked, threads, |both| both >> 16);
+        d.map_by_lane(unpacked, threads, |both| both >> 16);
         threads = unpacked;
     }
     let reduction = if reduces {
@@ -50,7 +59,13 @@ pub(super) fn decode(d: &mut Decoder) -> Decoded<Barrier> {
     } else {
         None
     };
-    Ok(Barrier { id, threads, waits, reduction })
+    Ok(Barrier { id, threads, waits, scope: Scope::Block, reduction })
+}
+
+/// `UCGABAR_ARV`, which only arrives, and `UCGABAR_WAIT`, which only waits.
+pub(super) fn of_cluster(d: &mut Decoder) -> Barrier {
+    let (zero, waits) = (d.immediate(0), d.opcode() == Opcode::UCGABAR_WAIT);
+    Barrier { id: zero, threads: zero, waits, scope: Scope::Cluster, reduction: None }
 }
 
 /// `B2R.RESULT`

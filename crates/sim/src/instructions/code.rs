@@ -1,34 +1,39 @@
-//! The map of a program's code: where its runs begin, what each address means, and its loops.
+//! A program's code map: the basic block at each address, and the kind of loop around each
+//! instruction.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
-use sass::{Arch, Instruction, Opcode, Operand, Section};
+use sass::{Arch, Instruction, Opcode, Section};
 
-use super::Control;
-use crate::program::Linkage;
+use super::leaders::leaders;
+use super::{head_starts, wait_loops};
+use crate::Linkage;
 
-pub(crate) struct Code {
+pub(crate) struct CodeMap {
     instruction_bytes: u64,
-    sections: Vec<Placed>,
+    sections: Vec<LinkedSection>,
     externals: Vec<(String, Option<u64>)>,
     looping: Vec<Looping>,
+    /// For each basic block, the [head start](head_starts) of a warp that leaves a barrier there.
+    head_starts: Vec<Option<NonZeroU32>>,
 }
 
-struct Placed {
+struct LinkedSection {
     name: String,
     address: u64,
     /// The offset of the first instruction, which in a pasted excerpt need not be 0.
     origin: u32,
-    /// For each instruction, the run that starts there.
+    /// For each instruction, the basic block that starts there.
     entries: Vec<Option<u32>>,
     /// From each of Fermi's `SSY`s to the place that it names.
-    joins: Vec<Range<u32>>,
+    ssy_regions: Vec<Range<u32>>,
 }
 
 /// Where a call goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Callee {
-    Run(u32),
+    BasicBlock(u32),
     External(u32),
 }
 
@@ -41,42 +46,76 @@ pub(crate) enum Looping {
     Plain,
     /// With a `YIELD`, which the compiler puts where lanes might wait on one another.
     Yielding,
+    /// The instruction is a poll of a [wait loop](wait_loops).
+    Waiting {
+        yields: bool,
+    },
     /// It does nothing but read one place and test what is there.
     Spinning,
 }
 
-impl Code {
-    pub fn new(arch: Arch, sections: &[Section], linkage: &Linkage, longest_run: usize) -> Code {
+impl Looping {
+    pub fn only_waits(self) -> bool {
+        self > Looping::Yielding
+    }
+}
+
+impl CodeMap {
+    pub fn new(arch: Arch, sections: &[Section], linkage: &Linkage, longest: usize) -> CodeMap {
         let bytes = arch.instruction_bytes();
-        let (mut placed, mut looping, mut runs) = (Vec::new(), Vec::new(), 0);
+        let (mut linked, mut looping, mut basic_blocks) = (Vec::new(), Vec::new(), 0);
+        let mut head_starts = Vec::new();
         for (number, section) in sections.iter().enumerate() {
             let origin = section.instructions.first().map_or(0, |instruction| instruction.offset);
             let index_of = |offset: u32| (offset.wrapping_sub(origin) / bytes) as usize;
-            let mut length = 0;
-            let entries = run_starts(section, index_of).into_iter().map(|starts| {
-                length = if starts || length == longest_run { 1 } else { length + 1 };
-                runs += u32::from(length == 1);
-                (length == 1).then(|| runs - 1)
+            let (mut leaders, mut length) = (leaders(section, index_of), 0);
+            let found = head_starts::find(&section.instructions, index_of);
+            found.iter().filter_map(|it| it.until).for_each(|at| leaders[at] = true);
+            let entries = leaders.into_iter().map(|starts| {
+                length = if starts || length == longest { 1 } else { length + 1 };
+                basic_blocks += u32::from(length == 1);
+                (length == 1).then(|| basic_blocks - 1)
             });
-            let entries = entries.collect();
+            let entries: Vec<_> = entries.collect();
+            head_starts.resize(basic_blocks as usize + 1, None);
+            for head_start in found {
+                if let Some(basic_block) = entries[head_start.from] {
+                    head_starts[basic_block as usize] = NonZeroU32::new(head_start.instructions);
+                }
+            }
             let address = (linkage.address_of)(&section.name).unwrap_or((number as u64 + 1) << 32);
-            let joins = section.instructions.iter().filter(|own| own.opcode == Opcode::SSY);
-            let joins = joins.filter_map(|own| Some(own.offset + 1..own.target()?)).collect();
-            placed.push(Placed { name: section.name.clone(), address, origin, entries, joins });
+            let ssy_regions =
+                section.instructions.iter().filter(|instruction| instruction.opcode == Opcode::SSY);
+            let ssy_regions = ssy_regions
+                .filter_map(|instruction| Some(instruction.offset + 1..instruction.target()?))
+                .collect();
+            linked.push(LinkedSection {
+                name: section.name.clone(),
+                address,
+                origin,
+                entries,
+                ssy_regions,
+            });
             looping.extend(loops(section, number == 0, index_of));
-            // The empty run that catches a warp falling off the end.
-            runs += 1;
+            // The empty basic block that catches a warp falling off the end.
+            basic_blocks += 1;
         }
         let externals = linkage
             .externals
             .iter()
             .map(|&name| (name.to_owned(), (linkage.address_of)(name)))
             .collect();
-        Code { instruction_bytes: bytes.into(), sections: placed, externals, looping }
+        CodeMap {
+            instruction_bytes: bytes.into(),
+            sections: linked,
+            externals,
+            looping,
+            head_starts,
+        }
     }
 
-    /// Each run's instructions, by index within the section.
-    pub fn runs_of(&self, section: usize) -> Vec<Range<usize>> {
+    /// Each basic block's instructions, by index within the section.
+    pub fn basic_blocks_of(&self, section: usize) -> Vec<Range<usize>> {
         let entries = &self.sections[section].entries;
         let starts: Vec<_> =
             (0..entries.len()).filter(|&at| entries[at].is_some()).chain([entries.len()]).collect();
@@ -88,16 +127,16 @@ impl Code {
     }
 
     /// Where lanes at `offset` are due to rejoin, outermost first.
-    pub fn open_joins(&self, section: usize, offset: u32) -> Vec<u32> {
-        let joins = self.sections[section].joins.iter();
-        joins.filter(|join| join.contains(&offset)).map(|join| join.end).collect()
+    pub fn open_ssy_regions(&self, section: usize, offset: u32) -> Vec<u32> {
+        let ssy_regions = self.sections[section].ssy_regions.iter();
+        ssy_regions.filter(|region| region.contains(&offset)).map(|region| region.end).collect()
     }
 
     pub fn address_of(&self, name: &str) -> Option<u64> {
         self.sections.iter().find(|section| section.name == name).map(|section| section.address)
     }
 
-    pub fn run_at(&self, address: u64) -> Option<u32> {
+    pub fn basic_block_at(&self, address: u64) -> Option<u32> {
         self.sections.iter().find_map(|section| {
             let offset =
                 address.checked_sub(section.address.wrapping_add(section.origin.into()))?;
@@ -109,15 +148,15 @@ impl Code {
     }
 
     pub fn callee_at(&self, address: u64) -> Option<Callee> {
-        self.run_at(address)
-            .map(Callee::Run)
+        self.basic_block_at(address)
+            .map(Callee::BasicBlock)
             .or_else(|| self.external(|(_, at)| *at == Some(address)))
     }
 
     pub fn callee_named(&self, name: &str) -> Option<Callee> {
         self.address_of(name)
             .and_then(|address| self.callee_at(address))
-            .or_else(|| self.external(|(own, _)| own == name))
+            .or_else(|| self.external(|(known, _)| known == name))
     }
 
     pub fn external_name(&self, external: u32) -> &str {
@@ -128,50 +167,14 @@ impl Code {
         self.looping[instruction as usize]
     }
 
+    #[inline(always)]
+    pub fn head_start(&self, basic_block: u32) -> Option<NonZeroU32> {
+        self.head_starts[basic_block as usize]
+    }
+
     fn external(&self, matches: impl Fn(&(String, Option<u64>)) -> bool) -> Option<Callee> {
         self.externals.iter().position(matches).map(|at| Callee::External(at as u32))
     }
-}
-
-/// For each instruction, whether lanes may arrive there from anywhere but the one before.
-fn run_starts(section: &Section, index_of: impl Fn(u32) -> usize) -> Vec<bool> {
-    let has = |opcodes: &[Opcode]| {
-        section.instructions.iter().any(|instruction| opcodes.contains(&instruction.opcode))
-    };
-    let mut starts = vec![false; section.instructions.len()];
-    let mut mark = |index: usize| starts.get_mut(index).map(|start| *start = true);
-    mark(0);
-    for (index, instruction) in section.instructions.iter().enumerate() {
-        if Control::ends_run(instruction) {
-            mark(index + 1);
-        }
-        if Control::is_retried(instruction) {
-            mark(index);
-        }
-        // Nothing jumps to the place that `BSSY` names.
-        for operand in instruction.operands.iter().filter(|_| instruction.opcode != Opcode::BSSY) {
-            if let Operand::Target(offset) = operand {
-                mark(index_of(*offset));
-            }
-        }
-    }
-    for function in &section.functions {
-        mark(index_of(function.offset));
-    }
-    let jumps_anywhere = has(&[Opcode::BRX, Opcode::BRXU, Opcode::JMX, Opcode::JMXU]);
-    let calls_by_pointer = section.instructions.iter().any(|instruction| {
-        instruction.opcode == Opcode::CALL
-            && instruction.operands.iter().any(|operand| operand.register().is_some())
-    });
-    if jumps_anywhere || calls_by_pointer {
-        for &label in &section.labels {
-            mark(index_of(label));
-        }
-        if section.labels.is_empty() {
-            starts.fill(true);
-        }
-    }
-    starts
 }
 
 fn loops(section: &Section, is_kernel: bool, index_of: impl Fn(u32) -> usize) -> Vec<Looping> {
@@ -198,8 +201,12 @@ fn loops(section: &Section, is_kernel: bool, index_of: impl Fn(u32) -> usize) ->
         } else {
             Looping::Plain
         };
-        for place in &mut looping[start..=end] {
-            *place = kind.max(*place);
+        for known in &mut looping[start..=end] {
+            *known = kind.max(*known);
+        }
+        for poll in wait_loops::polls_of(&instructions[start..=end]) {
+            let known = &mut looping[start + poll];
+            *known = Looping::Waiting { yields: *known == Looping::Yielding }.max(*known);
         }
     }
     looping
@@ -208,14 +215,17 @@ fn loops(section: &Section, is_kernel: bool, index_of: impl Fn(u32) -> usize) ->
 /// The compiler would have hoisted such a load out of its loop, were it not volatile.
 fn spins(body: &[Instruction]) -> bool {
     use Opcode::*;
-    let is_written = |register| body.iter().any(|own| own.written_registers().contains(&register));
-    let reads_one_place = |own: &Instruction| {
-        matches!(own.opcode, LD | LDG | LDS) && !own.read_registers().into_iter().any(is_written)
+    let is_written = |register| {
+        body.iter().any(|instruction| instruction.written_registers().contains(&register))
     };
-    let only_tests = |own: &Instruction| {
-        matches!(own.opcode, ISETP | FSETP | LOP3 | PLOP3 | PRMT | CCTL | NANOSLEEP | YIELD)
+    let reads_one_place = |instruction: &Instruction| {
+        matches!(instruction.opcode, LD | LDG | LDS)
+            && !instruction.read_registers().into_iter().any(is_written)
+    };
+    let only_tests = |instruction: &Instruction| {
+        matches!(instruction.opcode, ISETP | FSETP | LOP3 | PLOP3 | PRMT | CCTL | NANOSLEEP | YIELD)
     };
     body.len() < 8
         && body.iter().any(reads_one_place)
-        && body.iter().all(|own| reads_one_place(own) || only_tests(own))
+        && body.iter().all(|instruction| reads_one_place(instruction) || only_tests(instruction))
 }

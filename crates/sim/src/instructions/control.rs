@@ -1,16 +1,16 @@
 //! Decodes branches, calls, convergence and barriers. `execute` carries them out.
 
 use lanes::ALL;
-use sass::{Instruction, Opcode::*, Operand, Register, Value};
+use sass::{Opcode::*, Operand, Register, Value};
 
-use super::joins::convergence_barrier;
-use super::{Barrier, Callee, Code, barrier, phases};
+use super::convergence_barrier::convergence_barrier;
+use super::{Barrier, Callee, CodeMap, barrier, mbarrier, polls, warpgroup};
 use crate::decode::{Content, Decoded, Decoder, Flag, Pair, Refusal, Word};
 use crate::fault::{FaultKind, Trap};
 
-/// What happens at the end of a run. Targets are indices of runs.
+/// What happens at the end of a basic block. Targets are indices of basic blocks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Control {
+pub(crate) enum Terminator {
     Next,
     /// Lanes jump if both their guard and `condition` hold.
     Branch {
@@ -44,11 +44,11 @@ pub(crate) enum Control {
         condition: Flag,
     },
     /// `BSYNC`
-    Join {
+    Bsync {
         barrier: u8,
     },
     /// Fermi's `.S`: as `BSYNC`, but the lanes go on from `target`.
-    JoinAt {
+    BsyncAt {
         barrier: u8,
         target: u32,
     },
@@ -69,9 +69,7 @@ pub(crate) enum Control {
     EndCollective,
     Barrier(Barrier),
     /// `YIELD` and `NANOSLEEP` let the warp's other lanes run.
-    Yield {
-        sleeps: bool,
-    },
+    Yield,
     /// `SYNCS.PHASECHK.TRYWAIT`: the lanes stall for a while, unless `over` holds in all of them.
     Await {
         over: Flag,
@@ -80,88 +78,76 @@ pub(crate) enum Control {
     FellOff,
 }
 
-impl Control {
-    pub fn ends_run(instruction: &Instruction) -> bool {
-        let names_spaces = matches!(instruction.opcode, QSPC | FENCE | UBLKCP | UBLKRED);
-        instruction.opcode.is_flow()
-            // Fermi's mark for where lanes rejoin.
-|| instruction.has_modifier("S") && !names_spaces
-|| Control::is_retried(instruction)
-            || matches!(
-                instruction.opcode,
-                BSYNC | BREAK | WARPSYNC | ENDCOLLECTIVE | BAR | YIELD | NANOSLEEP
-            )
-    }
-
-    /// Such an instruction is a run by itself, so that trying again repeats nothing else.
-    pub fn is_retried(instruction: &Instruction) -> bool {
-        instruction.opcode == SYNCS && instruction.has_modifier("TRYWAIT")
-    }
-}
-
-pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Control> {
-    let place = Place { code, section };
+pub(super) fn decode(d: &mut Decoder, code: &CodeMap, section: usize) -> Decoded<Terminator> {
+    let targets = Targets { code, section };
     // Nothing counts calls in hardware any more, but listings still say so.
     d.hints(&["NOINC", "NODEC"]);
     if d.opcode() == BAR {
-        return barrier::decode(d).map(Control::Barrier);
+        return barrier::decode(d).map(Terminator::Barrier);
+    }
+    if let UCGABAR_ARV | UCGABAR_WAIT = d.opcode() {
+        return Ok(Terminator::Barrier(barrier::of_cluster(d)));
+    }
+    if d.opcode() == WARPGROUP {
+        return warpgroup::wait(d).map(Terminator::Barrier);
     }
     if d.opcode() == SYNCS {
-        return phases::try_waiting(d).map(|over| Control::Await { over });
+        return mbarrier::try_waiting(d).map(|over| Terminator::Await { over });
     }
     let condition = d.optional_predicate().unwrap_or(Flag::TRUE);
-    let unconditional = |control| {
-        if condition == Flag::TRUE { Ok(control) } else { Err(Refusal("operand 1".into())) }
+    let unconditional = |terminator| {
+        if condition == Flag::TRUE { Ok(terminator) } else { Err(Refusal("operand 1".into())) }
     };
     match d.opcode() {
-        BRA | JMP => branch(d, place, condition),
+        BRA | JMP => branch(d, targets, condition),
         BRX | BRXU | JMX | JMXU => {
             let next = code.address(section, d.instruction.offset + d.arch().instruction_bytes());
             let (value, displacement) =
                 (d.source_pair()?, d.optional(Operand::integer).unwrap_or(0));
             let origin = if matches!(d.opcode(), BRX | BRXU) { next } else { 0 };
-            Ok(Control::Indirect {
+            Ok(Terminator::Indirect {
                 base: origin.wrapping_add_signed(displacement),
                 value,
                 condition,
             })
         }
-        CALL | RET => call_or_return(d, place, condition),
-        EXIT => Ok(Control::Exit { condition }),
+        CALL | RET => call_or_return(d, targets, condition),
+        EXIT => Ok(Terminator::Exit { condition }),
         BSYNC => {
             d.hints(&["RECONVERGENT", "RELIABLE"]);
-            unconditional(Control::Join { barrier: convergence_barrier(d)? })
+            unconditional(Terminator::Bsync { barrier: convergence_barrier(d)? })
         }
         BREAK => {
             d.hints(&["RELIABLE"]);
-            Ok(Control::Break { barrier: convergence_barrier(d)?, condition })
+            Ok(Terminator::Break { barrier: convergence_barrier(d)?, condition })
         }
         WARPSYNC => {
             let mask = if d.modifier("ALL") { d.immediate(ALL) } else { d.source()? };
             unconditional(if d.modifier("COLLECTIVE") {
-                Control::Collective { mask, resume: place.target(d)? }
+                Terminator::Collective { mask, resume: targets.target(d)? }
             } else {
-                Control::SyncWarp { mask, exclusive: d.modifier("EXCLUSIVE") }
+                Terminator::SyncWarp { mask, exclusive: d.modifier("EXCLUSIVE") }
             })
         }
-        ENDCOLLECTIVE => unconditional(Control::EndCollective),
-        YIELD => unconditional(Control::Yield { sleeps: false }),
+        ENDCOLLECTIVE => unconditional(Terminator::EndCollective),
+        YIELD => unconditional(Terminator::Yield),
         NANOSLEEP => {
             d.hints(&["SYNCS", "WARP", "RAND"]);
-            d.source::<u32>()?;
-            unconditional(Control::Yield { sleeps: true })
+            let nanoseconds = d.source()?;
+            polls::sleep(d, nanoseconds);
+            unconditional(Terminator::Yield)
         }
         _ => Err(Refusal::of_opcode(d.instruction)),
     }
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
-    code: &'a Code,
+struct Targets<'a> {
+    code: &'a CodeMap,
     section: usize,
 }
 
-impl Place<'_> {
+impl Targets<'_> {
     fn address(self, d: &mut Decoder) -> Decoded<u64> {
         d.operand(|operand| match operand {
             Operand::Target(offset) => Some(self.code.address(self.section, *offset)),
@@ -172,72 +158,72 @@ impl Place<'_> {
 
     fn target(self, d: &mut Decoder) -> Decoded<u32> {
         self.code
-            .run_at(self.address(d)?)
+            .basic_block_at(self.address(d)?)
             .ok_or_else(|| Refusal("a jump to where the listing has no instruction".into()))
     }
 }
 
-fn branch(d: &mut Decoder, place: Place, condition: Flag) -> Decoded<Control> {
+fn branch(d: &mut Decoder, targets: Targets, condition: Flag) -> Decoded<Terminator> {
     if let Some(when_converged) = d.choice(&[("DIV", false), ("CONV", true)]) {
         let mask = match d.unread() {
             [Operand::Value(source), _]
                 if source.inverted && source.value == Value::Register(Register::Zero) =>
             {
-                d.marked_source()?;
+                d.source_with_modifiers()?;
                 d.immediate(ALL)
             }
             [_, _] => d.source()?,
             _ => d.immediate(ALL),
         };
-        return Ok(Control::BranchOnConvergence {
-            target: place.target(d)?,
+        return Ok(Terminator::BranchOnConvergence {
+            target: targets.target(d)?,
             condition,
             mask,
             when_converged,
         });
     }
-    let target = place.target(d)?;
+    let target = targets.target(d)?;
     Ok(if d.modifier("U") {
-        Control::BranchTogether { any: d.modifier("ANY"), target, condition }
+        Terminator::BranchTogether { any: d.modifier("ANY"), target, condition }
     } else {
-        Control::Branch { target, condition }
+        Terminator::Branch { target, condition }
     })
 }
 
-fn call_or_return(d: &mut Decoder, place: Place, condition: Flag) -> Decoded<Control> {
+fn call_or_return(d: &mut Decoder, targets: Targets, condition: Flag) -> Decoded<Terminator> {
     let absolute = d.choice(&[("ABS", true), ("REL", false)]).unwrap_or(false);
     match d.unread() {
         [Operand::Function(name)] => {
             d.optional(Some);
-            match place.code.callee_named(name) {
-                Some(Callee::Run(target)) => Ok(Control::Branch { target, condition }),
+            match targets.code.callee_named(name) {
+                Some(Callee::BasicBlock(target)) => Ok(Terminator::Branch { target, condition }),
                 Some(Callee::External(external)) => {
-                    Ok(Control::CallExternal { external, condition })
+                    Ok(Terminator::CallExternal { external, condition })
                 }
                 None => Err(Refusal(format!("the function {name}"))),
             }
         }
         [Operand::Target(_)] if !absolute => {
-            Ok(Control::Branch { target: place.target(d)?, condition })
+            Ok(Terminator::Branch { target: targets.target(d)?, condition })
         }
         _ => {
             let value = d.source_pair()?;
             let base = if absolute {
                 d.optional(Operand::integer).unwrap_or(0) as u64
             } else {
-                place.address(d)?
+                targets.address(d)?
             };
-            Ok(Control::Indirect { base, value, condition })
+            Ok(Terminator::Indirect { base, value, condition })
         }
     }
 }
 
 /// `LEPC`
-pub(super) fn load_address(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
+pub(super) fn load_address(d: &mut Decoder, code: &CodeMap, section: usize) -> Decoded {
     let into = d.destination_pair::<u64>()?;
     let address = match d.unread() {
         [] => code.address(section, d.instruction.offset),
-        _ => Place { code, section }.address(d)?,
+        _ => Targets { code, section }.address(d)?,
     };
     let address = d.immediate_pair::<u64>(address);
     d.copy(into.low(), address.low());

@@ -2,8 +2,8 @@
 
 use sass::{Immediate, Instruction, Opcode, Operand, Predicate, Source, Value};
 
-use super::joins::Expect;
-use super::{Code, Control};
+use super::convergence_barrier::Bssy;
+use super::{CodeMap, Terminator};
 use crate::decode::{Decoded, Decoder, Refusal};
 
 /// The first row whose mnemonic starts an instruction's gives its replacement. There, `$1` is the
@@ -62,71 +62,76 @@ const LOWERINGS: &[(&str, &str)] = &[
     ("I2I.S32.S32", "IADD $0, $1, RZ"),
 ];
 
-/// Emits the steps of an instruction that is not flow control.
-pub(super) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Decoded<Control> {
+/// Emits the micro-ops of an instruction that is not flow control.
+pub(super) fn decode(d: &mut Decoder, code: &CodeMap, section: usize) -> Decoded<Terminator> {
     let instruction = d.instruction;
     // Lanes rejoin, at the place that an `SSY` named, after an instruction marked `.S`.
-    let open = code.open_joins(section, instruction.offset);
+    let open = code.open_ssy_regions(section, instruction.offset);
     let barrier = |depth: usize| match depth {
         ..16 => Ok(depth as u8),
         _ => Err(Refusal("SSY nested more than 15 deep".into())),
     };
     if instruction.opcode == Opcode::SSY {
         d.operand(|operand| matches!(operand, Operand::Target(_)).then_some(()))?;
-        d.push_on_masks(Expect { on: d.on(), barrier: barrier(open.len() + 1)? });
-        return Ok(Control::Next);
+        d.push_on_masks(Bssy { on: d.on(), barrier: barrier(open.len() + 1)? });
+        return Ok(Terminator::Next);
     }
-    let joins = d.modifier("S");
-    if joins {
+    let reconverges = d.modifier("S");
+    if reconverges {
         d.probe_guard();
     }
     d.replace(&lower(instruction)?, |d| super::straight(d, code, section))?;
-    if !joins {
-        return Ok(Control::Next);
+    if !reconverges {
+        return Ok(Terminator::Next);
     }
-    let target = open.last().and_then(|&offset| code.run_at(code.address(section, offset)));
+    let target = open.last().and_then(|&offset| code.basic_block_at(code.address(section, offset)));
     let target = target.ok_or_else(|| Refusal(".S outside the reach of an SSY".into()))?;
-    Ok(Control::JoinAt { barrier: barrier(open.len())?, target })
+    Ok(Terminator::BsyncAt { barrier: barrier(open.len())?, target })
 }
 
 fn lower(instruction: &Instruction) -> Decoded<Vec<Instruction>> {
     use Opcode::*;
-    let mut own = instruction.clone();
-    own.modifiers.retain(|modifier| modifier != "S");
-    let is_float = matches!(own.opcode, FADD | FMUL | FFMA | FMNMX | FSETP | FSET);
+    let mut fermi = instruction.clone();
+    fermi.modifiers.retain(|modifier| modifier != "S");
+    let is_float = matches!(fermi.opcode, FADD | FMUL | FFMA | FMNMX | FSETP | FSET);
     if is_float
-        && own.operands.iter().filter_map(Operand::integer).any(|bits| (1..1 << 20).contains(&bits))
+        && fermi
+            .operands
+            .iter()
+            .filter_map(Operand::integer)
+            .any(|bits| (1..1 << 20).contains(&bits))
     {
         return Err(Refusal("a float written as 20 bits, as the oldest disassemblers did".into()));
     }
-    if let (I2I, [_, Operand::Value(source)]) = (own.opcode, &mut own.operands[..])
+    if let (I2I, [_, Operand::Value(source)]) = (fermi.opcode, &mut fermi.operands[..])
         && source.absolute
     {
         source.absolute = false;
-        return expand(&own, "I2I.S32.S32", "IABS $0, $1")
+        return expand(&fermi, "I2I.S32.S32", "IABS $0, $1")
             .unwrap_or_else(|| Err(Refusal("this conversion".into())));
     }
-    let lowered = LOWERINGS.iter().find_map(|(pattern, template)| expand(&own, pattern, template));
-    lowered.unwrap_or_else(|| match own.opcode {
+    let lowered =
+        LOWERINGS.iter().find_map(|(pattern, template)| expand(&fermi, pattern, template));
+    lowered.unwrap_or_else(|| match fermi.opcode {
         MOV | SEL | S2R | NOP | ISETP | IMNMX | FLO | I2F | F2F | MUFU | FADD | FMUL | FFMA
         | FMNMX | FSETP | FSET | DADD | DMUL | DFMA | DSETP | LD | ST | LDS | STS | LDL | STL
-        | LDC => Ok(vec![own]),
-        _ => Err(Refusal(format!("the opcode {} on sm_21", own.mnemonic()))),
+        | LDC => Ok(vec![fermi]),
+        _ => Err(Refusal(format!("the opcode {} on sm_21", fermi.mnemonic()))),
     })
 }
 
 /// `None` if the pattern does not match.
-fn expand(own: &Instruction, pattern: &str, template: &str) -> Option<Decoded<Vec<Instruction>>> {
+fn expand(fermi: &Instruction, pattern: &str, template: &str) -> Option<Decoded<Vec<Instruction>>> {
     let pattern: Vec<&str> = pattern.split('.').collect();
-    let (matched, rest) = own.modifiers.split_at_checked(pattern.len() - 1)?;
-    (own.opcode.name() == pattern[0] && matched == &pattern[1..]).then(|| {
+    let (matched, rest) = fermi.modifiers.split_at_checked(pattern.len() - 1)?;
+    (fermi.opcode.name() == pattern[0] && matched == &pattern[1..]).then(|| {
         if let Some(modifier) = rest.first().filter(|_| !template.contains('*')) {
             return Err(Refusal(format!("the modifier .{modifier}")));
         }
-        if template.contains(&format!("${}", own.operands.len()))
-            || !template.contains(&format!("${}", own.operands.len().max(1) - 1))
+        if template.contains(&format!("${}", fermi.operands.len()))
+            || !template.contains(&format!("${}", fermi.operands.len().max(1) - 1))
         {
-            return Err(Refusal(format!("a form with {} operands", own.operands.len())));
+            return Err(Refusal(format!("a form with {} operands", fermi.operands.len())));
         }
         let rest: String = rest.iter().map(|modifier| format!(".{modifier}")).collect();
         let fill = |line: &str| {
@@ -134,7 +139,7 @@ fn expand(own: &Instruction, pattern: &str, template: &str) -> Option<Decoded<Ve
                 .map_err(|problem| Refusal(problem.to_string()))?;
             for operand in &mut lowered.operands {
                 if let Operand::Word(word) = operand {
-                    *operand = substitute(own, word, template.contains("$C"))?;
+                    *operand = substitute(fermi, word, template.contains("$C"))?;
                 }
             }
             Ok(lowered)
@@ -143,15 +148,15 @@ fn expand(own: &Instruction, pattern: &str, template: &str) -> Option<Decoded<Ve
     })
 }
 
-fn substitute(own: &Instruction, placeholder: &str, may_carry: bool) -> Decoded<Operand> {
-    let mut operands = own.operands.clone();
+fn substitute(fermi: &Instruction, placeholder: &str, may_carry: bool) -> Decoded<Operand> {
+    let mut operands = fermi.operands.clone();
     let carries = match operands.first_mut() {
         Some(Operand::Value(first)) if may_carry => {
             first.selectors.pop_if(|word| word == "CC").is_some()
         }
         _ => false,
     };
-    let (mark, name) = placeholder.split_once('$').unwrap_or_default();
+    let (prefix, name) = placeholder.split_once('$').unwrap_or_default();
     let Some(mut operand) = name.parse().ok().and_then(|at: usize| operands.get(at).cloned())
     else {
         return Ok(Operand::Predicate(if carries {
@@ -161,9 +166,9 @@ fn substitute(own: &Instruction, placeholder: &str, may_carry: bool) -> Decoded<
         }));
     };
     if let Operand::Value(Source { value, negated, inverted, .. }) = &mut operand {
-        (*negated, *inverted) = (*negated ^ (mark == "-"), *inverted ^ (mark == "~"));
+        (*negated, *inverted) = (*negated ^ (prefix == "-"), *inverted ^ (prefix == "~"));
         // With a carry coming in, subtracting is adding the complement.
-        if own.has_modifier("X") && !matches!(value, Value::Immediate(Immediate::Integer(_))) {
+        if fermi.has_modifier("X") && !matches!(value, Value::Immediate(Immediate::Integer(_))) {
             *inverted ^= std::mem::take(negated);
         }
     }

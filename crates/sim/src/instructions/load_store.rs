@@ -7,8 +7,11 @@ use sass::{Constant, Opcode::*, Operand, Register, Value};
 
 use super::code::Looping;
 use super::polls;
+use crate::access::{Address, Site, Width};
+use crate::constant_banks::is_known_in_bank_0;
 use crate::decode::{Content, Decoded, Decoder, Flag, Input, Output, Pair, Refusal, Word};
-use crate::memory::{Address, Route, Site, Spaces, Width, is_known_in_bank_0};
+use crate::memory::AddressSpaces;
+use crate::space::StateSpace;
 use crate::{AccessKind, Banking};
 
 /// Where to keep a line, and for how long.
@@ -35,22 +38,23 @@ pub(super) fn width(d: &mut Decoder) -> Width {
     d.choice(WIDTHS).unwrap_or(Width::of(4))
 }
 
-pub(super) fn route(d: &Decoder) -> Route {
+pub(super) fn state_space(d: &Decoder) -> StateSpace {
     match d.opcode() {
-        LDG | STG | ATOMG | REDG => Route::Global,
-        LDS | STS | ATOMS => Route::Shared,
-        LDL | STL => Route::Local,
-        _ => Route::Generic,
+        LDG | STG | ATOMG | REDG => StateSpace::Global,
+        LDS | STS | ATOMS => StateSpace::Shared,
+        LDL | STL => StateSpace::Local,
+        _ => StateSpace::Generic,
     }
 }
 
 /// Takes an operand in brackets, and emits what it takes to make it a base and an offset.
-pub(super) fn address(d: &mut Decoder, route: Route) -> Decoded<Address> {
+pub(super) fn address(d: &mut Decoder, state_space: StateSpace) -> Decoded<Address> {
     let written =
         d.operand(
             |operand| if let Operand::Address(address) = operand { Some(address) } else { None },
         )?;
-    let extended = matches!(route, Route::Global | Route::Generic) && d.modifier("E");
+    let extended =
+        matches!(state_space, StateSpace::Global | StateSpace::Generic) && d.modifier("E");
     let zero = d.immediate::<u32>(0);
     let mut pair = |register, wide: bool| -> Decoded<Pair> {
         Ok(Pair::new(
@@ -80,7 +84,7 @@ pub(super) fn address(d: &mut Decoder, route: Route) -> Decoded<Address> {
         }
     };
     let symbol = written.symbol.as_ref().map_or(Ok(0), |symbol| d.resolve(symbol))?;
-    Ok(Address { base, offset: (written.offset as i32).wrapping_add(symbol as i32), route })
+    Ok(Address { base, offset: (written.offset as i32).wrapping_add(symbol as i32), state_space })
 }
 
 fn destinations(d: &mut Decoder, count: usize) -> Decoded<Vec<Word>> {
@@ -110,7 +114,7 @@ pub(super) fn load(d: &mut Decoder, looping: Looping) -> Decoded {
         let width = width(d);
         (width, destinations(d, width.words())?)
     };
-    let address = address(d, route(d))?;
+    let address = address(d, state_space(d))?;
     let site = Site::new(d, address, width).counted(Banking::Load);
     if strong {
         site.transfer_strongly(d, AccessKind::Load, &into);
@@ -118,15 +122,16 @@ pub(super) fn load(d: &mut Decoder, looping: Looping) -> Decoded {
         site.load(d, &into);
     }
     // Nothing marks a volatile load of shared memory but the loop around it.
-    let polls = if address.route == Route::Shared {
+    let polls = if address.state_space == StateSpace::Shared {
         looping >= Looping::Yielding
     } else {
-        strong && looping > Looping::Not
+        strong && looping > Looping::Not || looping.only_waits()
     };
     if polls {
         polls::watch(d, site, into[0], looping);
     }
-    if polls && (strong && looping == Looping::Yielding || looping == Looping::Spinning) {
+    let yields = matches!(looping, Looping::Yielding | Looping::Waiting { yields: true });
+    if polls && (strong && yields || looping == Looping::Spinning) {
         polls::mark_timed(d);
     }
     Ok(())
@@ -134,7 +139,7 @@ pub(super) fn load(d: &mut Decoder, looping: Looping) -> Decoded {
 
 pub(super) fn store(d: &mut Decoder) -> Decoded {
     let strong = is_strong(d);
-    let address = address(d, route(d))?;
+    let address = address(d, state_space(d))?;
     let (width, from) = if d.modifier("256") {
         (Width::of(32), [sources(d, 4)?, sources(d, 4)?].concat())
     } else {
@@ -188,7 +193,11 @@ impl Decoder<'_, '_> {
         let base = Pair::new(self.readable_register(constant.index, 0)?, self.immediate(0));
         Ok(Site::new(
             self,
-            Address { base, offset: constant.offset, route: Route::Constant(constant.bank) },
+            Address {
+                base,
+                offset: constant.offset,
+                state_space: StateSpace::Constant(constant.bank),
+            },
             width,
         ))
     }
@@ -196,20 +205,21 @@ impl Decoder<'_, '_> {
 
 /// `QSPC`: whether a generic address lies in a given space.
 pub(super) fn query_space(d: &mut Decoder) -> Decoded {
-    let asked = d.required(&[
-        ("G", Route::Global),
-        ("S", Route::Shared),
-        ("D", Route::Shared),
-        ("L", Route::Local),
+    // With whether the shared memory of the cluster's other blocks counts.
+    let (asked, is_distributed) = d.required(&[
+        ("G", (StateSpace::Global, true)),
+        ("S", (StateSpace::Shared, false)),
+        ("D", (StateSpace::Shared, true)),
+        ("L", (StateSpace::Local, true)),
     ])?;
     let (flag, word) =
         (d.optional_predicate_destination().unwrap_or(Flag::DISCARD), d.destination::<u32>()?);
-    let Address { base, offset, .. } = address(d, Route::Generic)?;
+    let Address { base, offset, .. } = address(d, StateSpace::Generic)?;
     d.warp_wide(move |state, on| {
         for lane in lanes_of(on) {
-            let inside = Spaces::route_of(base.get(state, lane).wrapping_add_signed(offset.into()))
-                .0
-                == asked;
+            let address = base.get(state, lane).wrapping_add_signed(offset.into());
+            let inside = AddressSpaces::resolve(address).0 == asked
+                && (is_distributed || !state.spaces.shared().is_remote(address as u32));
             (flag, word).set(state, lane, (inside, if inside { !0 } else { 0 }));
         }
         Ok(())

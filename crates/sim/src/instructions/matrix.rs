@@ -1,20 +1,79 @@
 //! Moves 8x8 matrices of 16-bit elements. A lane holds two neighbouring elements of a row.
 
-use lanes::{Lanes, lanes_of, lowest_lanes};
+use lanes::{Lanes, Mask, MicroOp, Simd, lanes_of, lowest_lanes};
 use sass::Opcode;
 
 use super::load_store;
+use crate::access::{Site, Width};
 use crate::decode::{Decoded, Decoder, Word};
-use crate::memory::{Route, Site, Width};
+use crate::memory::Location;
+use crate::registers::MaskReg;
+use crate::space::StateSpace;
+use crate::state::State;
 use crate::{AccessKind, Banking};
 
-fn transposed(matrix: &Lanes) -> Lanes {
-    let element =
-        |row: usize, column: usize| matrix[4 * row + column / 2] >> (16 * (column % 2)) & 0xffff;
+#[inline(always)]
+fn transposed(simd: impl Simd, matrix: &Lanes) -> Lanes {
+    // The lane that holds the first of a lane's two elements. The second is in the next row.
+    let source = |lane: usize| (8 * (lane % 4) + lane / 8) as u32;
+    let first = simd.permute(matrix, &Lanes::from_fn(source));
+    let second = simd.permute(matrix, &Lanes::from_fn(|lane| source(lane) + 4));
     Lanes::from_fn(|lane| {
-        let (row, column) = (lane / 4, 2 * (lane % 4));
-        element(column, row) | element(column + 1, row) << 16
+        let shift = 16 * (lane / 4 % 2);
+        first[lane] >> shift & 0xffff | second[lane] >> shift << 16
     })
+}
+
+#[derive(Clone, Copy)]
+struct Transpose {
+    on: MaskReg,
+    into: Word,
+    from: Word,
+}
+
+impl MicroOp<State> for Transpose {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
+        let matrix = transposed(simd, &state.file[self.from.0]);
+        state.file.write(simd, self.into.0, state.masks[self.on], &matrix);
+        true
+    }
+}
+
+/// `LDSM`, less its transposing.
+#[derive(Clone, Copy)]
+struct LoadMatrices {
+    site: Site,
+    rows: Mask,
+    into: [Word; 4],
+}
+
+impl MicroOp<State> for LoadMatrices {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
+        let on = self.site.lanes_on(state);
+        let (rows, mut read) = (on & self.rows, [[[0; 4]; 8]; 4]);
+        if on == 0 {
+            return true;
+        }
+        if let Some((locations, _)) = self.site.locate_all(simd, state, rows, AccessKind::Load) {
+            lanes_of(rows).for_each(|lane| read[lane / 8][lane % 8] = locations.quad(simd, lane));
+        } else {
+            let outcome =
+                self.site.each_lane(state, rows, AccessKind::Load, |_, lane, location| {
+                    read[lane / 8][lane % 8]
+                        .copy_from_slice(&location.map_or([0; 8], Location::read)[..4]);
+                });
+            if !state.settle(outcome) {
+                return false;
+            }
+        }
+        for (register, rows) in self.into.iter().zip(read).take(self.rows.count_ones() as usize / 8)
+        {
+            state.file.write(simd, register.0, on, &simd.concatenate(rows));
+        }
+        true
+    }
 }
 
 /// `LDSM` and `STSM`. Each run of eight lanes gives the addresses of one matrix's rows.
@@ -24,9 +83,9 @@ pub(super) fn transfer(d: &mut Decoder) -> Decoded {
     let count = d.choice(&[("2", 2), ("4", 4)]).unwrap_or(1);
     let loads = d.opcode() == Opcode::LDSM;
     let (first, address) = if loads {
-        (d.register()?, load_store::address(d, Route::Shared)?)
+        (d.register()?, load_store::address(d, StateSpace::Shared)?)
     } else {
-        let address = load_store::address(d, Route::Shared)?;
+        let address = load_store::address(d, StateSpace::Shared)?;
         (d.register()?, address)
     };
     let mut registers = [d.immediate::<u32>(0); 4];
@@ -38,27 +97,24 @@ pub(super) fn transfer(d: &mut Decoder) -> Decoded {
         };
     }
     let site = Site::new(d, address, Width::of(16));
-    let orient = move |matrix: Lanes| if transposes { transposed(&matrix) } else { matrix };
     let rows = lowest_lanes(8 * u32::from(count));
     site.counted(Banking::Store).push_count(d, rows);
-    d.warp_wide(move |state, on| {
-        if !loads {
-            let matrices = registers.map(|register| orient(state.file[register.0]));
-            return site.each_lane(state, on & rows, AccessKind::Store, |_, lane, place| {
-                place.inspect(|place| place.write(&matrices[lane / 8].0[4 * (lane % 8)..][..4]));
-            });
-        }
-        let mut matrices = [Lanes::splat(0); 4];
-        site.each_lane(state, on & rows, AccessKind::Load, |_, lane, place| {
-            let row = place.map_or([0; 8], |place| place.read());
-            matrices[lane / 8].0[4 * (lane % 8)..][..4].copy_from_slice(&row[..4]);
-        })?;
-        for (register, matrix) in registers.iter().zip(matrices).take(count.into()) {
-            let matrix = orient(matrix);
-            lanes_of(on).for_each(|lane| state.file[register.0][lane] = matrix[lane]);
-        }
-        Ok(())
-    });
+    if loads {
+        d.push(LoadMatrices { site, rows, into: registers });
+    }
+    for register in registers.iter_mut().take(count.into()).filter(|_| transposes) {
+        let (from, into) = (*register, if loads { *register } else { d.temporary() });
+        d.push(Transpose { on: d.on(), into, from });
+        *register = into;
+    }
+    if !loads {
+        d.warp_wide(move |state, on| {
+            site.each_lane(state, on & rows, AccessKind::Store, |file, lane, location| {
+                let matrix = &file[registers[lane / 8].0];
+                location.inspect(|location| location.write(&matrix.0[4 * (lane % 8)..][..4]));
+            })
+        });
+    }
     Ok(())
 }
 
@@ -68,10 +124,6 @@ pub(super) fn transpose(d: &mut Decoder) -> Decoded {
         return Err(d.unexpected_operand());
     }
     let (into, from): (Word, Word) = (d.destination()?, d.source()?);
-    d.warp_wide(move |state, on| {
-        let matrix = transposed(&state.file[from.0]);
-        lanes_of(on).for_each(|lane| state.file[into.0][lane] = matrix[lane]);
-        Ok(())
-    });
+    d.push(Transpose { on: d.on(), into, from });
     Ok(())
 }

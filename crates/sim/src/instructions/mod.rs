@@ -2,61 +2,74 @@
 
 mod atomic;
 mod barrier;
+mod bulk_copy;
 mod code;
 mod control;
+mod convergence_barrier;
 mod copy;
 mod fermi;
-mod joins;
+mod head_starts;
+mod leaders;
 mod load_store;
 mod matrix;
-mod phases;
+mod matrix_descriptor;
+mod matrix_product;
+mod mbarrier;
 mod polls;
+mod remote;
 mod special;
 mod tensor;
+mod tensor_copy;
+mod texture;
 mod update;
+mod wait_loops;
 mod warp;
+mod warpgroup;
 
-use lanes::{Simd, Step};
+use lanes::{MicroOp, Simd};
 use sass::Opcode::*;
 
-pub(crate) use barrier::{Barrier, Reduction};
-pub(crate) use code::{Callee, Code};
-pub(crate) use control::Control;
-pub(crate) use polls::Polls;
-pub(crate) use special::{Special, Vary};
+pub(crate) use barrier::{Barrier, Reduction, Scope};
+pub(crate) use code::{Callee, CodeMap};
+pub(crate) use control::Terminator;
+pub(crate) use leaders::ends_basic_block;
 
 use crate::decode::{Decoded, Decoder};
 use crate::fault::{FaultKind, Trap};
-use crate::registers::MaskSlot;
+use crate::registers::MaskReg;
 use crate::state::State;
 
-/// Emits the instruction's steps, or one that refuses it, and returns what follows them.
-pub(crate) fn decode(d: &mut Decoder, code: &Code, section: usize) -> Control {
+/// Emits the instruction's micro-ops, or one that refuses it, and returns what follows them.
+pub(crate) fn decode(d: &mut Decoder, code: &CodeMap, section: usize) -> Terminator {
     let decoded = if d.arch() == sass::Arch::FERMI && !d.opcode().is_flow() {
         fermi::decode(d, code, section)
-    } else if Control::ends_run(d.instruction) {
+    } else if ends_basic_block(d.instruction) {
         control::decode(d, code, section)
     } else {
-        straight(d, code, section).map(|()| Control::Next)
+        straight(d, code, section).map(|()| Terminator::Next)
     };
-    decoded.and_then(|control| d.finish().map(|()| control)).unwrap_or_else(|refusal| {
+    decoded.and_then(|terminator| d.finish().map(|()| terminator)).unwrap_or_else(|refusal| {
         d.push(Refuse { instruction: d.index() });
         d.refuse(refusal);
-        Control::Next
+        Terminator::Next
     })
 }
 
-fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
+fn straight(d: &mut Decoder, code: &CodeMap, section: usize) -> Decoded {
     let looping = code.looping(d.index());
     match d.opcode() {
         LD | LDG | LDS | LDL => load_store::load(d, looping),
         ST | STG | STS | STL => load_store::store(d),
         LDC | ULDC | LDCU => load_store::load_constant(d),
         LDGSTS => copy::to_shared(d),
-        UBLKCP => copy::in_bulk(d),
-        SYNCS => phases::decode(d),
-        ARRIVES => phases::arrive_after_copies(d),
-        ATOMS if d.modifier("ARRIVE") => phases::arrive_by_atomic(d),
+        UBLKCP | UBLKRED => bulk_copy::decode(d),
+        UBLKPF | UTMAPF | UTMACCTL => bulk_copy::control_cache(d),
+        UTMALDG => tensor_copy::load(d),
+        UTMASTG | UTMAREDG => tensor_copy::store(d),
+        STAS | REDAS => remote::decode(d),
+        SYNCS => mbarrier::decode(d),
+        ARRIVES => mbarrier::arrive_after_copies(d),
+        ATOMS if d.modifier("ARRIVE") => mbarrier::arrive_by_atomic(d),
         QSPC => load_store::query_space(d),
         MEMBAR | FENCE | ERRBAR | CGAERRBAR | CCTL | DEPBAR | LDGDEPBAR | UTMACMDFLUSH => {
             load_store::order(d)
@@ -65,7 +78,10 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         LDSM | STSM => matrix::transfer(d),
         MOVM => matrix::transpose(d),
         HMMA | IMMA | DMMA | BMMA | QMMA => tensor::decode(d),
-        TEX | TLD | TLD4 | TXQ | SULD | SUST => crate::texture::decode(d),
+        HGMMA | QGMMA | IGMMA | BGMMA => warpgroup::multiply(d),
+        WARPGROUP => d.required(&[("ARRIVE", ())]),
+        USETMAXREG => warpgroup::set_register_limit(d),
+        TEX | TLD | TLD4 | TXQ | SULD | SUST => texture::decode(d),
         S2R | S2UR | CS2R | CS2UR => special::read(d),
         SHFL => warp::shuffle(d),
         VOTE | VOTEU => warp::vote(d),
@@ -73,8 +89,8 @@ fn straight(d: &mut Decoder, code: &Code, section: usize) -> Decoded {
         REDUX | CREDUX => warp::reduce(d),
         R2UR => warp::to_uniform(d),
         ELECT => warp::elect(d),
-        BSSY => joins::expect_lanes(d),
-        BMOV => joins::move_barrier(d),
+        BSSY => convergence_barrier::bssy(d),
+        BMOV => convergence_barrier::move_barrier(d),
         B2R => barrier::result(d),
         LEPC | ULEPC => control::load_address(d, code, section),
         RPCMOV => control::move_return_address(d),
@@ -98,15 +114,15 @@ impl Refuse {
     #[cold]
     fn stop(&self, state: &mut State) -> bool {
         state.instruction = self.instruction;
-        // The executor fills in the reason, which a step cannot hold.
+        // The executor fills in the reason, which a micro-op cannot hold.
         state.settle(Err(Trap {
             kind: FaultKind::Unsupported(String::new()),
-            lanes: state.masks[MaskSlot::ACTIVE],
+            lanes: state.masks[MaskReg::ACTIVE],
         }))
     }
 }
 
-impl Step<State> for Refuse {
+impl MicroOp<State> for Refuse {
     #[inline(always)]
     fn run<S: Simd>(&self, _: S, state: &mut State) -> bool {
         self.stop(state)

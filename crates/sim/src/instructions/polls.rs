@@ -1,63 +1,46 @@
-//! Notices a warp that reads the same thing from the same place again and again: it is waiting
-//! for another thread, which must be given its turn.
+//! Micro-ops that tell [`crate::polls`] what a warp read in a loop, and how long it slept.
 
 use lanes::first_lane;
 
 use super::code::Looping;
+use crate::access::Site;
 use crate::decode::{Decoder, Input, Word};
-use crate::memory::Site;
+use crate::polls::Reach;
+use crate::{Space, TimingKind};
 
-#[derive(Default)]
-pub(crate) struct Polls {
-    /// What each polling instruction last saw. Instructions share them by index.
-    seen: [u64; 7],
-    /// Reads that found nothing new, since the scheduler last looked.
-    pub fruitless: u32,
-    /// The last poll was in a loop that does nothing else.
-    pub spins: bool,
-    /// The warp did something whose outcome, on a GPU, depends on timing.
-    pub timed: bool,
-    /// Turns that it has given up at the instruction where it stalls.
-    stalls: u32,
-}
+/// A GPU sleeps no longer than this many nanoseconds at once.
+const LONGEST_SLEEP: u32 = 1_000_000;
 
-/// After this many turns a stall times out, since the warp's own lanes may be what it waits for.
-const LONGEST_STALL: u32 = 32;
-
-impl Polls {
-    pub fn forget(&mut self) {
-        (self.seen, self.fruitless, self.stalls) = ([0; 7], 0, 0);
-    }
-
-    /// Whether to give up the turn and try the instruction again, uncounted.
-    #[cold]
-    pub fn stalls(&mut self, is_waiting: bool) -> bool {
-        let stalls = is_waiting && self.stalls < LONGEST_STALL;
-        self.timed |= is_waiting && !stalls;
-        self.stalls = if stalls { self.stalls + 1 } else { 0 };
-        stalls
-    }
-}
-
-/// Follows the step that read `value` through `site`.
+/// Follows the micro-op that read `value` through `site`.
 pub(super) fn watch(d: &mut Decoder, site: Site, value: Word, looping: Looping) {
-    let spins = looping == Looping::Spinning;
-    let place = d.index() as usize % 7;
+    let (instruction, is_in_wait_loop) = (d.index(), looping.only_waits());
     d.warp_wide(move |state, on| {
-        state.polls.spins = spins;
         let lane = first_lane(on);
-        let seen = site.address_of(&state.file, lane).rotate_left(32)
-            ^ u64::from(value.get(state, lane))
-            ^ u64::from(on) << 16;
-        state.polls.fruitless +=
-            u32::from(std::mem::replace(&mut state.polls.seen[place], seen) == seen);
+        let address = site.address_of(&state.file, lane);
+        let seen =
+            address.rotate_left(32) ^ u64::from(value.get(state, lane)) ^ u64::from(on) << 16;
+        let is_global = site.space_of(address) == Space::Global;
+        let reach = if is_global { Reach::Global } else { Reach::Shared };
+        state.polls.note_read(instruction, seen, reach, is_in_wait_loop);
+        Ok(())
+    });
+}
+
+/// `NANOSLEEP`. It takes no time here, but the clock moves on.
+pub(super) fn sleep(d: &mut Decoder, nanoseconds: Word) {
+    d.probe_guard();
+    d.warp_wide(move |state, on| {
+        let nanoseconds = nanoseconds.get(state, first_lane(on)).min(LONGEST_SLEEP);
+        state.clock += if state.polls.holds_clock { 0 } else { nanoseconds.into() };
+        state.polls.note_sleep(nanoseconds);
         Ok(())
     });
 }
 
 pub(super) fn mark_timed(d: &mut Decoder) {
-    d.warp_wide(|state, _| {
-        state.polls.timed = true;
+    let instruction = d.index();
+    d.warp_wide(move |state, _| {
+        state.polls.note_timing(TimingKind::Wait, instruction);
         Ok(())
     });
 }

@@ -1,77 +1,18 @@
-//! Special registers.
+//! `S2R` and `CS2R`, which read special registers and the clock.
 
-use lanes::{Lanes, lanes_of};
+use lanes::lanes_of;
 use sass::Opcode;
 
+use crate::TimingKind;
 use crate::decode::{Content, Decoded, Decoder, Output, Pair, Refusal};
 use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW};
-use crate::{Dim3, Launch};
+use crate::special_register::Special;
 
-/// One that does not change while a warp runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Special {
-    Thread(usize),
-    Block(usize),
-    Lane,
-    /// The lanes below, at and above a lane, as chosen.
-    LaneMask([bool; 3]),
-    Multiprocessor,
-    /// The lane in bits 0 to 4, and the warp from bit 8.
-    VirtualId,
-    SharedBytes,
-}
-
-/// How often a special register must be filled in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Vary {
-    Never,
-    ByWarp,
-    ByBlock,
-}
-
-/// Cycles or nanoseconds from one reading of the clock to the next.
-const CLOCK_TICK: u64 = 1000;
-
-impl Special {
-    pub fn varies(self) -> Vary {
-        match self {
-            Special::Thread(_) | Special::VirtualId => Vary::ByWarp,
-            Special::Block(_) | Special::Multiprocessor => Vary::ByBlock,
-            Special::Lane | Special::LaneMask(_) | Special::SharedBytes => Vary::Never,
-        }
-    }
-
-    /// For those that do not vary by block.
-    pub fn in_warp(self, launch: &Launch, warp: u32) -> Lanes {
-        let [x, y, _] = launch.block;
-        Lanes::from_fn(|lane| {
-            let (lane, bit) = (lane as u32, 1u32 << lane);
-            let thread = 32 * warp + lane;
-            match self {
-                Special::Thread(0) => thread % x,
-                Special::Thread(1) => thread / x % y,
-                Special::Thread(_) => thread / (x * y),
-                Special::LaneMask(parts) => [bit - 1, bit, !(bit | (bit - 1))]
-                    .into_iter()
-                    .zip(parts)
-                    .map(|(mask, on)| mask * u32::from(on))
-                    .sum(),
-                Special::VirtualId => warp << 8 | lane,
-                Special::SharedBytes => launch.shared_bytes().next_multiple_of(128),
-                _ => lane,
-            }
-        })
-    }
-
-    /// For those that do.
-    #[inline]
-    pub fn in_block(self, launch: &Launch, index: u64, coordinates: Dim3) -> u32 {
-        match self {
-            Special::Block(axis) => coordinates[axis],
-            _ => (index % u64::from(launch.multiprocessors.max(1))) as u32,
-        }
-    }
-}
+/// Cycles or nanoseconds from one reading of the clock to the next. It is not round, so that a
+/// loop that waits for a round time overshoots it, as on a GPU.
+const CLOCK_TICK: u64 = 1009;
+/// While the clock is held. It still moves, or a delay within a wait would never end.
+const HELD_TICK: u64 = 1;
 
 pub(super) fn read(d: &mut Decoder) -> Decoded {
     let wide = matches!(d.opcode(), Opcode::CS2R | Opcode::CS2UR) && !d.modifier("32");
@@ -80,10 +21,11 @@ pub(super) fn read(d: &mut Decoder) -> Decoded {
     let into = Pair::<u64>::new(d.writable_register(register, 0)?, d.writable_register(high, 1)?);
     let name = d.name()?;
     if let "SR_CLOCKLO" | "SR_GLOBALTIMERLO" | "SR_CLOCKHI" | "SR_GLOBALTIMERHI" = name {
+        let instruction = d.index();
         let shift = if name.ends_with("HI") { 32 } else { 0 };
         d.warp_wide(move |state, on| {
-            state.clock += CLOCK_TICK;
-            state.polls.timed = true;
+            state.clock += if state.polls.holds_clock { HELD_TICK } else { CLOCK_TICK };
+            state.polls.note_timing(TimingKind::Clock, instruction);
             lanes_of(on).for_each(|lane| into.set(state, lane, state.clock >> shift));
             Ok(())
         });
@@ -101,8 +43,8 @@ pub(super) fn read(d: &mut Decoder) -> Decoded {
 fn content(name: &str) -> Option<Content> {
     // Older listings write `SR_Tid_X`.
     let special = match name.to_ascii_uppercase().replace('.', "_").as_str() {
-        // A block is alone in its cluster.
-        "SRZ" | "SR_CGACTAID" | "SR_CGASIZE" => return Some(Content::Immediate(0)),
+        // Blackwell has the constants of two sizes of cluster, and this chooses the usual one.
+        "SRZ" | "SR_CGASIZE" => return Some(Content::Immediate(0)),
         // The lowest address of the stack, which debug builds compare the stack pointer with.
         "SR_LMEMHIOFF" => return Some(Content::Immediate(0)),
         "SR_SWINHI" => return Some(Content::Immediate((SHARED_WINDOW >> 32) as u32)),
@@ -115,6 +57,7 @@ fn content(name: &str) -> Option<Content> {
         "SR_CTAID_X" => Special::Block(0),
         "SR_CTAID_Y" => Special::Block(1),
         "SR_CTAID_Z" => Special::Block(2),
+        "SR_CGACTAID" => Special::RankInCluster,
         "SR_LANEID" => Special::Lane,
         "SR_LTMASK" => Special::LaneMask([true, false, false]),
         "SR_LEMASK" => Special::LaneMask([true, true, false]),

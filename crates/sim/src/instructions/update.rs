@@ -56,6 +56,15 @@ pub(super) struct Update {
     pub operation: Operation,
     pub number: Number,
     pub bytes: u8,
+    /// Subnormal operands and results become zeros.
+    pub flushes: bool,
+}
+
+impl Operation {
+    /// Of a bulk reduction.
+    pub fn take_bulk(d: &mut Decoder) -> Decoded<Operation> {
+        d.required(&OPERATIONS[..8])
+    }
 }
 
 impl Update {
@@ -68,10 +77,21 @@ impl Update {
         if number == F32 {
             d.required(&[("FTZ", ())])?;
         }
-        match (number, operation) {
-            (Unsigned | Signed, _) | (Float(_), Add | Min | Max) | (Double, Add) => {
-                Ok(Update { operation, number, bytes })
-            }
+        Update { operation, number, bytes, flushes: number == F32 }.if_it_exists()
+    }
+
+    /// `UBLKRED`, which takes halves in pairs.
+    pub fn take_bulk(d: &mut Decoder) -> Decoded<Update> {
+        let operation = Operation::take_bulk(d)?;
+        let halves = d.choice(&[("F16", (F16, 4)), ("BF16", (BF16, 4))]);
+        let (number, bytes) = halves.or_else(|| d.choice(TYPES)).unwrap_or((Unsigned, 4));
+        d.hints(&["RN"]);
+        Update { operation, number, bytes, flushes: false }.if_it_exists()
+    }
+
+    fn if_it_exists(self) -> Decoded<Update> {
+        match (self.number, self.operation) {
+            (Unsigned | Signed, _) | (Float(_), Add | Min | Max) | (Double, Add) => Ok(self),
             _ => Err(Refusal("this operation on this type".into())),
         }
     }
@@ -81,8 +101,12 @@ impl Update {
     }
 
     pub fn exists_in_shared_memory(self) -> bool {
-        let is_word = matches!(self.number, Unsigned | Signed) && self.bytes == 4;
-        is_word || self.compares() || self.operation == Exchange
+        let is_native = self.is_integer() && (self.bytes == 4 || self.operation == Add);
+        is_native || self.compares() || self.operation == Exchange
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.number, Unsigned | Signed)
     }
 
     #[inline]
@@ -116,7 +140,7 @@ impl Update {
 
     /// The sum of two such floats in `f64` rounds to the same as their exact sum.
     fn of_floats(self, format: Format, a: u32, b: u32) -> u32 {
-        let flush = |bits| if format == Format::F32 { format.flush(bits) } else { bits };
+        let flush = |bits| if self.flushes { format.flush(bits) } else { bits };
         let [a, b] = [a, b].map(|bits| flush(bits & (format.sign() | format.nan())));
         match self.operation {
             Add => flush(format.encode(format.decode(a) + format.decode(b), Rounding::Nearest)),

@@ -1,10 +1,12 @@
 //! Instructions through which the lanes of a warp see one another.
 
-use lanes::{ALL, Lanes, Mask, Simd, Step, first_lane, lanes_of};
+use lanes::{ALL, Forwarded, ForwardingOp, Lanes, Mask, Simd, first_lane, lanes_of};
 use sass::Operand;
 
-use crate::decode::{Decoded, Decoder, Flag, Input, Output, Pair, Word};
-use crate::registers::MaskSlot;
+use crate::decode::{
+    Content, Decoded, Decoder, Flag, Input, OpKind, Output, Pair, Word, Writeback,
+};
+use crate::special_register::Special;
 use crate::state::State;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,10 +17,12 @@ enum Direction {
     Butterfly,
 }
 
-/// The lane to read, and whether it is in range. `bounds` has the last lane of a segment in its
+/// The lane to read, with all higher bits set if it is in range.
+/// `bounds` has the last lane of a segment in its
 /// low bits, and from bit 8 the bits of a lane's number that choose its segment.
 #[inline(always)]
-fn source_lane(direction: Direction, lane: i32, operand: u32, bounds: u32) -> (u32, bool) {
+fn source_lane(direction: Direction, lane: u32, operand: u32, bounds: u32) -> u32 {
+    let lane = lane as i32;
     let (operand, clamp, segment) =
         (operand as i32 & 31, bounds as i32 & 31, bounds as i32 >> 8 & 31);
     let limit = lane & segment | clamp & !segment;
@@ -29,60 +33,59 @@ fn source_lane(direction: Direction, lane: i32, operand: u32, bounds: u32) -> (u
         Direction::Butterfly => lane ^ operand,
     };
     let in_range = if direction == Direction::Up { source >= limit } else { source <= limit };
-    (if in_range { source } else { lane } as u32, in_range)
-}
-
-#[derive(Clone, Copy)]
-struct Shuffle {
-    on: MaskSlot,
-    direction: Direction,
-    in_range: Flag,
-    into: Word,
-    from: Word,
-    operand: Word,
-    bounds: Word,
-}
-
-impl Step<State> for Shuffle {
-    #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, state: &mut State) -> bool {
-        let (operands, bounds) = (&state.file[self.operand.0], &state.file[self.bounds.0]);
-        macro_rules! sources {
-            ($($direction:ident)*) => {
-                match self.direction {
-                    // The top bit is free to say whether the lane is in range.
-                    $(Direction::$direction => Lanes::from_fn(|lane| {
-                        let (source, in_range) = source_lane(Direction::$direction, lane as i32, operands[lane], bounds[lane]);
-                        source | u32::from(in_range) << 31
-                    }),)*
-                }
-            };
-        }
-        let sources = sources!(Index Up Down Butterfly);
-        let on = state.masks[self.on];
-        // A lane that is not taking part gives zero.
-        let offered = simd.select(on, &state.file[self.from.0], &Lanes::splat(0));
-        state.file.write(simd, self.into.0, on, &simd.permute(&offered, &sources));
-        state.masks.write(self.in_range.slot, on, simd.signs(&sources));
-        true
-    }
+    (if in_range { source | !31 } else { lane }) as u32
 }
 
 pub(super) fn shuffle(d: &mut Decoder) -> Decoded {
     use Direction::*;
     let direction =
         d.required(&[("IDX", Index), ("UP", Up), ("DOWN", Down), ("BFLY", Butterfly)])?;
-    let step = Shuffle {
-        on: d.on(),
-        direction,
-        in_range: d.predicate_destination()?,
-        into: d.destination()?,
-        from: d.source()?,
-        operand: d.source()?,
-        bounds: d.source()?,
+    let (in_range, into, from) = (d.predicate_destination()?, d.destination()?, d.source()?);
+    let (operand, bounds) = (d.source::<u32>()?, d.source::<u32>()?);
+    let sources = if let (Some(operand), Some(bounds)) = (d.known(operand), d.known(bounds)) {
+        d.word(Content::ByLane(std::array::from_fn(|lane| {
+            source_lane(direction, lane as u32, operand, bounds) as i8
+        })))
+    } else {
+        let (sources, lane) = (d.temporary(), d.word::<u32>(Content::Special(Special::Lane)));
+        d.map(sources, (lane, operand, bounds), move |(lane, operand, bounds)| {
+            source_lane(direction, lane, operand, bounds)
+        });
+        sources
     };
-    d.push(step);
+    d.push_with_operands(
+        OpKind::SideEffect,
+        (into, (from, sources)),
+        move |writeback, into, inputs| Shuffle { writeback, in_range, into, inputs },
+    );
     Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Shuffle {
+    writeback: Writeback,
+    in_range: Flag,
+    into: Word,
+    /// The values, and each lane's [`source_lane`].
+    inputs: (Word, Word),
+}
+
+impl ForwardingOp<State> for Shuffle {
+    const FORWARDED: usize = 1;
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, state: &mut State, forwarded: &mut Forwarded) -> bool {
+        let (mut offered, sources) = self.inputs.load(simd, state, forwarded);
+        let on = state.masks[self.writeback.on];
+        // A lane that is not taking part gives zero.
+        simd.merge(on, &mut offered, &Lanes::splat(0));
+        let taken = simd.permute(&offered, &sources);
+        self.into.store(simd, state, forwarded, &mut { self.writeback }, &taken);
+        if self.in_range != Flag::DISCARD {
+            state.masks.write(self.in_range.vreg, on, simd.signs(&sources));
+        }
+        true
+    }
 }
 
 pub(super) fn vote(d: &mut Decoder) -> Decoded {
@@ -160,8 +163,8 @@ pub(super) fn to_uniform(d: &mut Decoder) -> Decoded {
     });
     if let Some(differs) = differs {
         let before = if accumulates { differs } else { Flag::FALSE };
-        d.map_singly(differs, (into, from, before), |(chosen, own, before)| {
-            before || chosen != own
+        d.map_by_lane(differs, (into, from, before), |(chosen, in_lane, before)| {
+            before || chosen != in_lane
         });
     }
     Ok(())

@@ -1,23 +1,16 @@
-//! Device memory, and the checked ways in which a warp reaches it.
-//!
-//! Blocks on other threads share global memory, so it is reached only through [`lanes::racy`] and
-//! [`lanes::rows`], and only at the bytes that the lanes name. A block's own warps run on one thread.
+//! What a warp sees of memory: every address space, and the bounds check of one lane's access.
 
-mod constant;
-mod counting;
-mod pages;
-mod place;
-mod site;
+mod bulk;
+mod location;
+mod shared;
 mod spaces;
-mod strong;
-mod table;
-mod transfer;
+mod span;
 
-pub use constant::parameter_base;
-pub(crate) use constant::{ConstantBanks, block_shared_bytes, is_known_in_bank_0};
-pub(crate) use counting::CountCopy;
-pub use pages::{Buffer, is_host_memory};
-pub(crate) use place::{Place, Places};
-pub(crate) use site::{Address, Route, Site, Width};
-pub(crate) use spaces::{LOCAL_WINDOW, SHARED_WINDOW, SharedMemory, Spaces, Surroundings};
-pub use table::{Allocation, Memory};
+pub(crate) use location::Location;
+pub(crate) use shared::{RANK_SHIFT, SharedMemory};
+pub use spaces::Bank;
+pub(crate) use spaces::{
+    AddressSpaces, ConstantBanks, INLINE_CACHES, LOCAL_ROW_BYTES, LOCAL_WINDOW, LaunchContext,
+    PARAMETER_WINDOW, SHARED_WINDOW,
+};
+pub(crate) use span::Span;

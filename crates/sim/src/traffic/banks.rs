@@ -1,13 +1,13 @@
 //! Shared memory: 32 banks, each of which gives one word in a wavefront.
 //!
 //! Lanes go in groups that move 128 bytes: the whole warp, its halves at 8 bytes a lane, or its
-//! quarters at 16. Call a lane's bytes, or the word around them, its *cell*, and the banks that hold
-//! a cell its *column*. A group takes as many wavefronts as its fullest column has cells. A wide
-//! load may serve two groups in one wavefront, as [`may_merge`] says.
+//! quarters at 16. Call a lane's bytes, or the word around them, its *cell*, and the banks that
+//! hold a cell its *column*. A group takes as many wavefronts as its fullest column has cells. A
+//! wide load may serve two groups in one wavefront, as [`may_merge`] says.
 
 use lanes::{Lanes, Mask, Simd, WIDTH, first_lane, lanes_of, lowest_lanes};
 
-use super::{Traffic, distinct, groups_on, ideal, in_units};
+use super::counts::{Traffic, distinct, groups_on, ideal, in_units};
 
 pub(super) const ROW_BYTES: u32 = 128;
 
@@ -24,7 +24,7 @@ pub enum Banking {
     CompareAndSwap,
     /// As that, but each group has one turn, and the code loops for the lanes that missed it.
     Spin,
-    /// An atomic that shared memory lacks, which takes no wavefront.
+    /// An atomic on floats, which shared memory lacks and which takes no wavefront.
     Absent,
 }
 
@@ -50,34 +50,8 @@ impl Traffic {
         if compares { traffic + traffic } else { traffic }
     }
 
-    /// As [`Traffic::shared`], for a load in which all lanes have one address.
     #[inline(always)]
-    pub(super) fn broadcast(on: Mask, bytes: u32) -> Traffic {
-        Traffic::of_wavefronts(broadcasts(on, bytes), on, bytes)
-    }
-
-    /// As [`Traffic::shared`], for a load in which lanes have several addresses within 128 bytes.
-    #[inline(always)]
-    pub(super) fn load_of_one_row(
-        simd: impl Simd,
-        offsets: &Lanes,
-        on: Mask,
-        bytes: u32,
-    ) -> Traffic {
-        let size = ROW_BYTES / bytes.max(4);
-        let mut taken = groups_on(on, size);
-        if bytes > 4 {
-            let merges = may_merge(simd, offsets, on, size);
-            for pair in 0..16 / size {
-                let lanes = on >> (16 * pair) & lowest_lanes(2 * size);
-                taken -= u32::from(merges[pair as usize] & (groups_on(lanes, size) == 2));
-            }
-        }
-        Traffic::of_wavefronts(taken, on, bytes)
-    }
-
-    #[inline(always)]
-    pub(super) fn of_wavefronts(wavefronts: u32, on: Mask, bytes: u32) -> Traffic {
+    pub(crate) fn of_wavefronts(wavefronts: u32, on: Mask, bytes: u32) -> Traffic {
         let ideal_wavefronts = ideal(wavefronts, on, bytes, ROW_BYTES).into();
         Traffic { wavefronts: wavefronts.into(), ideal_wavefronts, ..Traffic::default() }
     }
@@ -104,10 +78,7 @@ fn wavefronts<const SIZE: usize>(
     let (served, keys) = if shares { distinct(simd, &keys, on) } else { (on, keys) };
     let columns =
         Lanes::from_fn(|lane| keys[lane] % 4 * SIZE as u32 + keys[lane] / 4 % SIZE as u32);
-    let mut cells = [0u8; WIDTH];
-    for lane in lanes_of(served) {
-        cells[columns[lane] as usize % WIDTH] += 1;
-    }
+    let cells = simd.histogram(&columns, served);
     let mut depths = [0u8; 4];
     for group in 0..WIDTH / SIZE {
         for column in 0..SIZE {

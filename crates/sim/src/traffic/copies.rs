@@ -4,8 +4,8 @@
 use lanes::{Lanes, Mask, Simd, WIDTH, first_lane, lanes_of};
 
 use super::banks::ROW_BYTES;
+use super::counts::{Traffic, distinct};
 use super::sectors::SECTOR_BYTES;
-use super::{Traffic, distinct};
 
 /// What each lane moves past the cache: half a sector.
 const PIECE_BYTES: u32 = 16;
@@ -73,17 +73,17 @@ impl Copying<'_> {
     fn deliveries(self, served: Mask) -> (u32, u32) {
         let (mut sectors, mut wavefronts, mut left) = (0, 0, served);
         // The line, the row, and whether the halves of a sector change places.
-        let route = |lane: usize| {
+        let state_space = |lane: usize| {
             let (source, offset) = (self.sources[lane], self.offsets[lane]);
             let swaps = (source as u32 ^ offset) & PIECE_BYTES;
             (source / u64::from(ROW_BYTES), offset / ROW_BYTES, swaps)
         };
         let sector = |address: u32| (address % ROW_BYTES / SECTOR_BYTES) as usize;
         while left != 0 {
-            let taken = route(first_lane(left));
+            let taken = state_space(first_lane(left));
             // By the sector of the line and that of the row: a bit for each half.
             let mut halves = [[0; 4]; 4];
-            for lane in lanes_of(left).filter(|&lane| route(lane) == taken) {
+            for lane in lanes_of(left).filter(|&lane| state_space(lane) == taken) {
                 let source = self.sources[lane] as u32;
                 halves[sector(source)][sector(self.offsets[lane])] |=
                     1 << (source / PIECE_BYTES % 2);

@@ -1,11 +1,12 @@
 //! One worker's totals for each instruction, kept cheaply.
 //!
-//! The commonest patterns of addresses have closed forms. Any other is reduced to its *shape*: the
-//! addresses less a multiple of what the rule repeats after. An instruction mostly has one shape in
-//! every warp, so the last few shapes are kept with their counts.
+//! An access is reduced to its *shape*: the addresses less a multiple of what the rule repeats
+//! after. An instruction mostly has one shape in every warp, so the last few shapes are kept with
+//! their counts. Plain loads and stores remember more, in [`AccessPatterns`].
 
 use lanes::{Job, Lanes, Mask, Simd, first_lane};
 
+use super::pattern::AccessPatterns;
 use super::sectors::SECTOR_BYTES;
 use super::{Banking, Traffic};
 use crate::Space;
@@ -15,8 +16,9 @@ const REMEMBERED: usize = 32;
 /// The default counts nothing.
 #[derive(Default)]
 pub(crate) struct Meter {
-    totals: Vec<Traffic>,
+    pub totals: Vec<Traffic>,
     recent: Box<[Shape]>,
+    pub patterns: AccessPatterns,
 }
 
 /// All that decides an instruction's traffic but its addresses.
@@ -26,17 +28,6 @@ pub(crate) struct Request {
     pub bytes: u8,
     pub space: Space,
     pub banking: Banking,
-}
-
-/// How the lanes' addresses lie, where a load or a store has found that out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pattern {
-    Uniform,
-    /// All less than 128 bytes past the first. If each moves over 4 bytes, it is a load that is not
-    /// uniform.
-    InOneRow,
-    /// All lanes are on, and each follows the one before.
-    SideBySide,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +41,15 @@ impl Meter {
     pub fn new(instructions: usize) -> Meter {
         let request = Request { on: 0, bytes: 0, space: Space::Global, banking: Banking::Load };
         let none = Shape { offsets: Lanes::splat(0), request, traffic: Traffic::default() };
-        Meter { totals: vec![Traffic::default(); instructions], recent: [none; REMEMBERED].into() }
+        Meter {
+            totals: vec![Traffic::default(); instructions],
+            recent: [none; REMEMBERED].into(),
+            patterns: AccessPatterns::default(),
+        }
+    }
+
+    pub fn totals(&self) -> &[Traffic] {
+        &self.totals
     }
 
     pub fn into_totals(self) -> Vec<Traffic> {
@@ -94,7 +93,7 @@ impl Meter {
     }
 }
 
-/// Works out its traffic. As a job, the rules are compiled once and not into every step.
+/// Works out its traffic. As a job, the rules are compiled once and not into every micro-op.
 impl Job for &mut Shape {
     type Output = ();
 
@@ -107,39 +106,5 @@ impl Job for &mut Shape {
             Space::Local => Traffic::local(simd, &self.offsets, on, bytes.into()),
             Space::Constant => Traffic::default(),
         };
-    }
-}
-
-impl Pattern {
-    /// Adds a plain load or store in global or shared memory, whose lanes lie at `distances` from `first`.
-    #[inline(always)]
-    pub fn count(
-        self,
-        simd: impl Simd,
-        total: &mut Traffic,
-        Request { on, bytes, space, .. }: Request,
-        first: u32,
-        distances: &Lanes,
-    ) {
-        let bytes = u32::from(bytes);
-        // Each arm adds for itself, so that the counts which it leaves at zero cost nothing.
-        match (space, self) {
-            (Space::Global, Pattern::Uniform) => *total += Traffic::of_sectors(1, 1, bytes),
-            (Space::Global, Pattern::InOneRow) => {
-                *total += Traffic::in_one_row(simd, first, distances, on, bytes);
-            }
-            (Space::Global, Pattern::SideBySide) => {
-                let sectors = bytes + u32::from(!first.is_multiple_of(SECTOR_BYTES));
-                *total += Traffic::of_sectors(sectors, lanes::ALL, bytes);
-            }
-            _ if bytes <= 4 => *total += Traffic::of_wavefronts(1, 1, 4),
-            (_, Pattern::Uniform) => *total += Traffic::broadcast(on, bytes),
-            (_, Pattern::InOneRow) => {
-                *total += Traffic::load_of_one_row(simd, distances, on, bytes)
-            }
-            (_, Pattern::SideBySide) => {
-                *total += Traffic::of_wavefronts(bytes / 4, lanes::ALL, bytes)
-            }
-        }
     }
 }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 use sass::{Arch, Listing};
 use sim::{FaultKind, Issue, Launch, Linkage, Mask, Memory, Observer, Path, Program};
-use sim::{Simulator, WarpPlace};
+use sim::{Simulator, WarpId};
 
 fn main() -> ExitCode {
     let mut trials = vec![Trial::test("the_manual_lists_every_opcode", supported::check)];
@@ -29,7 +29,7 @@ fn main() -> ExitCode {
 fn check(text: &str, path: Path) {
     let all = |key: &'static str| {
         let settings = text.lines().filter_map(|line| line.strip_prefix("//! ")?.split_once(": "));
-        settings.filter(move |&(own, _)| own == key).map(|(_, value)| value)
+        settings.filter(move |&(item, _)| item == key).map(|(_, value)| value)
     };
     let one = |key| all(key).next();
     let size = |key, default| [one(key).map_or(default, |size| size.parse().unwrap()), 1, 1];
@@ -94,8 +94,9 @@ struct Counts {
 
 impl Counts {
     fn of(program: &Program) -> Counts {
-        let flows: Vec<_> = program.instructions().map(|own| own.opcode.is_flow()).collect();
-        let lasts = program.runs().iter().map(|run| run.instructions().last());
+        let flows: Vec<_> = program.instructions().map(|item| item.opcode.is_flow()).collect();
+        let lasts =
+            program.basic_blocks().iter().map(|basic_block| basic_block.instructions().last());
         let ends_in_flow = lasts.map(|last| last.is_some_and(|last| flows[last])).collect();
         Counts { ends_in_flow, branches: [0; 3] }
     }
@@ -104,11 +105,11 @@ impl Counts {
 impl Observer for Counts {
     type Warp = ();
 
-    fn start_warp(&mut self, _: WarpPlace, _: Mask) {}
+    fn start_warp(&mut self, _: WarpId, _: Mask) {}
 
-    fn issue(&mut self, (): &mut (), Issue { run, active, jumped, .. }: Issue) {
+    fn issue(&mut self, (): &mut (), Issue { basic_block, active, jumped, .. }: Issue) {
         let outcome = [active, 0].iter().position(|&lanes| lanes == jumped).unwrap_or(2);
-        self.branches[outcome] += u32::from(self.ends_in_flow[run]);
+        self.branches[outcome] += u32::from(self.ends_in_flow[basic_block]);
     }
 
     fn finish_warp(&mut self, (): ()) {}

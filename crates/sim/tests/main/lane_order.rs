@@ -1,8 +1,6 @@
 //! The order in which the lanes of a warp run, and with whom: the rules of `docs/architecture.md`.
 
-use sim::{
-    Fault, FaultKind, Issue, Launch, Mask, Memory, Observer, Path, Simulator, Wait, WarpPlace,
-};
+use sim::{Fault, FaultKind, Issue, Launch, Mask, Memory, Observer, Path, Simulator, Wait, WarpId};
 
 #[derive(Default)]
 struct Issues(Vec<(usize, Mask)>);
@@ -10,10 +8,10 @@ struct Issues(Vec<(usize, Mask)>);
 impl Observer for Issues {
     type Warp = ();
 
-    fn start_warp(&mut self, _: WarpPlace, _: Mask) {}
+    fn start_warp(&mut self, _: WarpId, _: Mask) {}
 
     fn issue(&mut self, (): &mut (), issue: Issue) {
-        self.0.push((issue.run, issue.active));
+        self.0.push((issue.basic_block, issue.active));
     }
 
     fn finish_warp(&mut self, (): ()) {}
@@ -29,9 +27,10 @@ fn run(body: &str, threads: u32) -> (String, Option<Fault>) {
     let launch = Launch::new([1; 3], [threads, 1, 1], &[], &memory);
     let outcome = Simulator::new(1).launch(&program, &launch, Issues::default);
     let mut issued = Vec::new();
-    for &(run, lanes) in &outcome.observers[0].0 {
-        let marked =
-            remarks[program.runs()[run].instructions()].iter().filter(|own| !own.is_empty());
+    for &(basic_block, lanes) in &outcome.observers[0].0 {
+        let marked = remarks[program.basic_blocks()[basic_block].instructions()]
+            .iter()
+            .filter(|item| !item.is_empty());
         issued.extend(marked.map(|remark| format!("{remark}:{lanes:x}")));
     }
     (issued.join(" "), outcome.fault)
@@ -165,6 +164,42 @@ fn when_none_is_ready_the_turn_goes_round_the_warp() {
     assert_eq!(order(body), "first:3 inner:1c end:fc second:3 inner:3 end:3");
 }
 
+/// Lane 0 runs first, but as the first side of two branches.
+#[test]
+fn only_a_switch_to_its_lane_moves_the_round_robin_pointer() {
+    let body = "ISETP.GE.AND P0, PT, R0, 0x3, PT;
+        ISETP.GE.AND P1, PT, R0, 0x1, PT;
+        @P0 BRA `(.L_last);
+        @P1 BRA `(.L_second);
+        YIELD;
+        EXIT; first
+        .L_second:
+        YIELD;
+        EXIT; second
+        .L_last:
+        YIELD;
+        EXIT; last";
+    assert_eq!(order(body), "first:1 second:6 last:f8");
+}
+
+/// Lane 0 is blocked at B1 by lanes 4 to 7, which are ready, when lanes 1 to 3 reach B0.
+#[test]
+fn a_barrier_counts_lanes_that_are_blocked_at_another() {
+    let body = "ISETP.GE.AND P0, PT, R0, 0x4, PT;
+        ISETP.GE.AND P1, PT, R0, 0x1, PT;
+        BSSY B1, `(.L_one);
+        @P0 BRA `(.L_one);
+        BSSY B0, `(.L_zero);
+        @P1 BRA `(.L_zero);
+        .L_one:
+        BSYNC B1;
+        EXIT; one
+        .L_zero:
+        BSYNC B0;
+        EXIT; zero";
+    assert_eq!(order(body), "zero:e one:f1");
+}
+
 #[test]
 fn a_warp_sync_joins_its_lanes() {
     let body = "ISETP.LT.AND P0, PT, R0, 0x2, PT;
@@ -207,6 +242,6 @@ fn a_warp_that_spins_on_shared_memory_gives_way_and_marks_the_launch() {
     let (program, memory) = (crate::program(listing, Path::chosen().unwrap()), Memory::new());
     let launch = Launch { static_shared_bytes: 4, ..Launch::new([1; 3], [64, 1, 1], &[], &memory) };
     let outcome = Simulator::new(1).launch(&program, &launch, Issues::default);
-    assert_eq!((outcome.fault, outcome.depends_on_timing), (None, true));
+    assert_eq!((outcome.fault, outcome.timing.is_some()), (None, true));
     assert!(outcome.observers[0].0.len() < 20);
 }

@@ -1,7 +1,9 @@
+mod access_patterns;
 mod between_threads;
 mod lane_order;
 mod random_programs;
 mod traffic;
+mod waiting;
 
 use sass::{Arch, Listing};
 use sim::{Linkage, Path, Program};

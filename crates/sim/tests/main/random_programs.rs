@@ -1,5 +1,5 @@
 //! Random programs, against each thread run alone. This checks that values reach their readers
-//! however the steps were wired, and every pattern of access that has a way of its own.
+//! however the micro-ops were optimised, and every pattern of access that has a way of its own.
 
 use std::collections::HashMap;
 use std::fmt::Write;

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use profile::{Construct, SourceFile};
 
-use crate::code::Role;
+use crate::code::Purpose;
 
 /// A line with more statements is generated code, and the rest of them add nothing to tell by.
 const MAX_STATEMENTS_ON_A_LINE: usize = 16;
@@ -105,10 +105,10 @@ impl Outline {
     }
 
     /// The statement whose test a comparison on this line would be part of.
-    pub fn statement_at(&self, line: u32, role: Role) -> Option<&Statement> {
+    pub fn statement_at(&self, line: u32, purpose: Purpose) -> Option<&Statement> {
         self.statements_at(line).min_by_key(|statement| {
             let is_loop = statement.construct == Construct::Loop;
-            let misfits = role != Role::Steers && is_loop != (role == Role::EndsLoop);
+            let misfits = purpose != Purpose::Steers && is_loop != (purpose == Purpose::EndsLoop);
             (statement.line() != line, misfits, statement.constant)
         })
     }
@@ -140,7 +140,7 @@ impl Outline {
             self.statements_at(*line).filter_map(|first| first.else_if).find(|next| next > line)
         };
         let lines = std::iter::successors(next(&line), next);
-        lines.filter_map(|line| self.statement_at(line, Role::Steers))
+        lines.filter_map(|line| self.statement_at(line, Purpose::Steers))
     }
 
     pub fn remarks(&self, line: u32) -> &Remarks {

@@ -8,23 +8,24 @@ use profile::{Construct, Position};
 use sass::Opcode;
 
 use super::{Facts, shapes};
-use crate::code::{Role, Site};
-use crate::source::Place;
+use crate::code::{Purpose, Site};
+use crate::source::Attribution;
 use crate::source::routines::routine_at;
 use crate::{Fate, Inside};
 
 /// A site in a subroutine of division or the math library is that routine's. The line that it
 /// carries is left over from the kernel's end.
-pub fn subroutine(facts: &Facts, places: &mut [Place]) {
+pub fn subroutine(facts: &Facts, places: &mut [Attribution]) {
     for (site, place) in facts.sites.iter().zip(places) {
         if let Some(routine) = routine_at(facts.kernel, site.anchor(facts.code)) {
-            *place = Place { inside: Some(routine), in_callee: true, ..Place::default() };
+            *place =
+                Attribution { inside: Some(routine), in_callee: true, ..Attribution::default() };
         }
     }
 }
 
 /// Some inlined tests are known by their [`shapes`], on any line that could have asked for them.
-pub fn shape(facts: &Facts, places: &mut [Place]) {
+pub fn shape(facts: &Facts, places: &mut [Attribution]) {
     for (site, place) in facts.sites.iter().zip(places) {
         if place.inside.is_none()
             && let Some(inside) = shapes::recognise(facts, site, place)
@@ -35,8 +36,8 @@ pub fn shape(facts: &Facts, places: &mut [Place]) {
 }
 
 /// Whatever a routine's branch skips on its line is that routine's too.
-pub fn routine_side(facts: &Facts, places: &mut [Place]) {
-    let is_inlined = |place: &Place| !matches!(place.inside, Some(Inside::Header(_)));
+pub fn routine_side(facts: &Facts, places: &mut [Attribution]) {
+    let is_inlined = |place: &Attribution| !matches!(place.inside, Some(Inside::Header(_)));
     for group in facts.by_chain(places, is_inlined) {
         let known = group.iter().filter(|&&site| !places[site].in_callee);
         let known: Vec<_> =
@@ -57,7 +58,7 @@ pub fn routine_side(facts: &Facts, places: &mut [Place]) {
 
 /// On a line that divides or calls the math library, and has no statement, comparison or testing
 /// macro, every test is the routine's.
-pub fn routine_line(facts: &Facts, places: &mut [Place]) {
+pub fn routine_line(facts: &Facts, places: &mut [Attribution]) {
     for (site, place) in facts.sites.iter().zip(places) {
         if place.inside.is_none()
             && place.construct.is_none()
@@ -74,8 +75,8 @@ pub fn routine_line(facts: &Facts, places: &mut [Place]) {
 
 /// On a line that calls the math library and has one statement, what a test steers tells whose it
 /// is. The library's tests steer nothing beyond the line. In doubt, a test is the user's.
-pub fn math_beside_statement(facts: &Facts, places: &mut [Place]) {
-    let is_doubtful = |place: &Place| {
+pub fn math_beside_statement(facts: &Facts, places: &mut [Attribution]) {
+    let is_doubtful = |place: &Attribution| {
         place.construct.is_some() && facts.remarks(place).is_some_and(|remarks| remarks.calls_math)
     };
     let groups = facts.by_chain(places, is_doubtful);
@@ -93,7 +94,7 @@ pub fn math_beside_statement(facts: &Facts, places: &mut [Place]) {
             // The later parts of a compound condition lie on a side of the first.
             let is_on_a_side = |site: &Site| {
                 sides.contains(site.start())
-                    && (!statement.compound || site.role(facts.code) == Role::Chooses)
+                    && (!statement.compound || site.purpose(facts.code) == Purpose::Chooses)
             };
             group.retain(|&site| found_the_statement || is_on_a_side(&facts.sites[site]));
         }
@@ -129,7 +130,7 @@ fn leaves_the_line(facts: &Facts, site: &Site, on_the_line: &[usize]) -> bool {
 fn may_count_rounds(facts: &Facts, site: &Site) -> bool {
     let code = facts.code;
     let is_integer = code.instructions[site.anchor(code)].opcode.lane_twin() == Opcode::ISETP;
-    site.role(code) == Role::EndsLoop
+    site.purpose(code) == Purpose::EndsLoop
         || site.uses.iter().any(|used| used.fate == Fate::Exit)
         || site.branches().any(|branch| facts.latches_in(code.between(branch)).next().is_some())
         || (is_integer && site.uses.iter().all(|used| used.fate != Fate::Select))

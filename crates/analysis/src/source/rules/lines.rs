@@ -6,8 +6,8 @@ use profile::{Construct, Position};
 use sass::Opcode;
 
 use super::Facts;
-use crate::code::{Role, Site, Use};
-use crate::source::Place;
+use crate::code::{Purpose, Site, Use};
+use crate::source::Attribution;
 use crate::{Fate, Inside};
 
 /// A predicate that merges a long condition is asked no further back than this many comparisons.
@@ -15,7 +15,7 @@ const MAX_FEEDERS: usize = 8;
 
 /// A conditional is on its comparison's line. Its `SEL` or `BRA` often carries the `else` line or
 /// a closing brace.
-pub fn comparison(facts: &Facts, places: &mut [Place]) {
+pub fn comparison(facts: &Facts, places: &mut [Attribution]) {
     for (site, place) in facts.sites.iter().zip(places) {
         *place = place_by(facts, site, site.anchor(facts.code));
     }
@@ -23,10 +23,10 @@ pub fn comparison(facts: &Facts, places: &mut [Place]) {
 
 /// Where the comparison's line has no statement, is borrowed, or is a loop's that the site does not
 /// end, the instructions around the comparison are asked for theirs.
-pub fn witness(facts: &Facts, places: &mut [Place]) {
+pub fn witness(facts: &Facts, places: &mut [Attribution]) {
     for (site, place) in facts.sites.iter().zip(places) {
         let borrowed = borrows_its_line(facts, site.anchor(facts.code));
-        let may_be_hoisted = place.is_loop() && site.role(facts.code) != Role::EndsLoop;
+        let may_be_hoisted = place.is_loop() && site.purpose(facts.code) != Purpose::EndsLoop;
         if is_statement(place) && !borrowed && !may_be_hoisted {
             continue;
         }
@@ -46,7 +46,7 @@ pub fn witness(facts: &Facts, places: &mut [Place]) {
 
 /// A test on a line that could not have asked for one belongs to the statement around what it
 /// steers, as a loop's test for its last few rounds does.
-pub fn enclosure(facts: &Facts, places: &mut [Place]) {
+pub fn enclosure(facts: &Facts, places: &mut [Attribution]) {
     let around = |site: &Site| {
         let first = site.uses.iter().find(|used| used.fate != Fate::Select)?;
         let steered = facts.chain_of(first.instruction).first()?;
@@ -65,7 +65,7 @@ pub fn enclosure(facts: &Facts, places: &mut [Place]) {
 }
 
 /// A comparison that was kept in a variable belongs to the statement that tests the variable.
-pub fn variable(facts: &Facts, places: &mut [Place]) {
+pub fn variable(facts: &Facts, places: &mut [Attribution]) {
     let testing = |site: &Site| {
         let mut place = place_by(facts, site, site.anchor(facts.code));
         let Position { file, line } = place.position.filter(|_| !is_statement(&place))?;
@@ -88,7 +88,7 @@ pub fn variable(facts: &Facts, places: &mut [Place]) {
 
 /// A chain of `else if` on one variable becomes a switch, whose tests all carry the first line.
 /// Each test but the outermost belongs to the first `else if` whose side it steers.
-pub fn else_if(facts: &Facts, places: &mut [Place]) {
+pub fn else_if(facts: &Facts, places: &mut [Attribution]) {
     let written = places.iter().filter(|place| place.inside.is_none());
     let tested: HashSet<_> = written.filter_map(|place| place.position).collect();
     for group in facts.by_chain(places, |place| place.has_else) {
@@ -111,28 +111,29 @@ pub fn else_if(facts: &Facts, places: &mut [Place]) {
     }
 }
 
-fn is_statement(place: &Place) -> bool {
+fn is_statement(place: &Attribution) -> bool {
     !matches!(place.construct, None | Some(Construct::And | Construct::Or))
 }
 
 /// The place that one instruction's line would give a site.
-fn place_by(facts: &Facts, site: &Site, at: usize) -> Place {
+fn place_by(facts: &Facts, site: &Site, at: usize) -> Attribution {
     let (profile, chain) = (facts.sources.profile, with_its_file(facts, facts.chain_of(at)));
     let header = chain.first().map(|&frame| profile.file_of(frame)).filter(|file| file.library);
     let users = profile.user_position(&chain);
-    let mut place = Place {
+    let mut place = Attribution {
         position: users.or(chain.first().copied()),
         inside: header.map(|file| Inside::Header(file.name().to_owned())),
         in_callee: users.is_none() && facts.code.function(at).start > 0,
         chain,
-        ..Place::default()
+        ..Attribution::default()
     };
-    let role = site.role(facts.code);
+    let purpose = site.purpose(facts.code);
     let innermost = place.chain.iter().enumerate().find_map(|(depth, &frame)| {
-        let statement = facts.sources.statement_at(frame, role)?;
+        let statement = facts.sources.statement_at(frame, purpose)?;
         // What is inlined on the line of a loop is mostly its body.
-        let is_body = depth > 0 && statement.construct == Construct::Loop && role == Role::Chooses;
-        let has_no_test = statement.constant && role != Role::EndsLoop;
+        let is_body =
+            depth > 0 && statement.construct == Construct::Loop && purpose == Purpose::Chooses;
+        let has_no_test = statement.constant && purpose != Purpose::EndsLoop;
         (!has_no_test && !is_body).then_some((depth, frame, statement))
     });
     let Some((depth, frame, statement)) = innermost else { return place };
@@ -151,7 +152,7 @@ fn place_by(facts: &Facts, site: &Site, at: usize) -> Place {
 /// The compiler leaves out a change of position when only the file changes and the line number
 /// does not, which puts a statement's test into whichever header was inlined before it.
 fn with_its_file(facts: &Facts, chain: &[Position]) -> Vec<Position> {
-    let statement_at = |position| facts.sources.statement_at(position, Role::Steers);
+    let statement_at = |position| facts.sources.statement_at(position, Purpose::Steers);
     if let [inner, outer, rest @ ..] = chain
         && inner.file != outer.file
         && statement_at(*inner).is_none()

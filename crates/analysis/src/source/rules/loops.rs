@@ -10,8 +10,8 @@ use sass::{Opcode, Operand, Register, Value};
 
 use super::Facts;
 use crate::Fate;
-use crate::code::{Code, Dependence, Role, Site, Spans};
-use crate::source::{Place, Statement};
+use crate::code::{Code, Dependence, Purpose, Site, Spans};
+use crate::source::{Attribution, Statement};
 
 /// The compiler unrolls a loop of unknown length no more often than this.
 const MAX_COPIES: usize = 16;
@@ -20,14 +20,14 @@ const MAX_SKIPPED: usize = 4 * MAX_COPIES;
 
 /// The tests for an unrolled loop's odd rounds carry the line of the first choice in its body. They
 /// compare a counter with a small number, and skip later copies of that choice.
-pub fn odd_rounds(facts: &Facts, places: &mut [Place]) {
+pub fn odd_rounds(facts: &Facts, places: &mut [Attribution]) {
     let loop_around = |frame: &Position| {
         Some((facts.sources.outline(frame.file)?.loop_around(frame.line)?, frame.file))
     };
-    for copies in facts.by_chain(places, Place::is_choice) {
+    for copies in facts.by_chain(places, Attribution::is_choice) {
         for &index in &copies {
             let (site, place) = (&facts.sites[index], &mut places[index]);
-            if site.role(facts.code) == Role::Steers
+            if site.purpose(facts.code) == Purpose::Steers
                 && counts_rounds(facts.code, site)
                 && let Some((statement, file)) = place.chain.iter().find_map(loop_around)
                 && skips_copies(facts, site, &copies, has_one_test(facts, place))
@@ -40,19 +40,19 @@ pub fn odd_rounds(facts: &Facts, places: &mut [Place]) {
 
 /// A loop's entry test may carry the line of the choice before it. Its branch carries the loop's
 /// line and skips the loop, and the choice has another test.
-pub fn loop_entry(facts: &Facts, places: &mut [Place]) {
+pub fn loop_entry(facts: &Facts, places: &mut [Attribution]) {
     let loops = find_loops(facts, places);
-    let entered_by = |site: &Site, place: &Place| {
+    let entered_by = |site: &Site, place: &Attribution| {
         let branch = site.uses.iter().find(|used| used.steers())?.instruction;
         let frame = *facts.chain_of(branch).first()?;
-        let statement = facts.sources.statement_at(frame, Role::EndsLoop)?;
+        let statement = facts.sources.statement_at(frame, Purpose::EndsLoop)?;
         let position = Position { line: statement.line(), ..frame };
         let entered = loops.get(&position).filter(|_| place.position != Some(position))?;
         let skips_it =
             site.extent(facts.code).pick(&entered.latches, |&at| at).any(|all| !all.is_empty());
         (skips_it && entered.may_own(facts.code, site)).then_some((statement, frame.file))
     };
-    for group in facts.by_chain(places, Place::is_choice) {
+    for group in facts.by_chain(places, Attribution::is_choice) {
         let each =
             group.iter().map(|&site| Some((site, entered_by(&facts.sites[site], &places[site])?)));
         let entries: Vec<_> = each.flatten().collect();
@@ -66,7 +66,7 @@ pub fn loop_entry(facts: &Facts, places: &mut [Place]) {
 
 /// A loop and a choice on one line. In `for (…) if (…)`, the loop has every branch that may be its
 /// own. In `if (…) for (…)`, it has those of them that lie on a side of another.
-pub fn loop_beside_choice(facts: &Facts, places: &mut [Place]) {
+pub fn loop_beside_choice(facts: &Facts, places: &mut [Attribution]) {
     let loops = find_loops(facts, places);
     let is_loop = |statement: &&Statement| statement.construct == Construct::Loop;
     for group in facts.by_chain(places, |place| place.is_choice() || place.is_loop()) {
@@ -79,10 +79,10 @@ pub fn loop_beside_choice(facts: &Facts, places: &mut [Place]) {
             if let Some(known) = loops.get(&position)
                 && let Some(repeating) = statements.iter().copied().find(is_loop)
                 && let Some(choice) = live.find(|statement| !is_loop(statement))
-                && let role @ (Role::Steers | Role::Chooses) = site.role(facts.code)
+                && let purpose @ (Purpose::Steers | Purpose::Chooses) = site.purpose(facts.code)
             {
                 let is_the_loops = known.may_own(facts.code, site)
-                    && (role == Role::Steers || counts_rounds(facts.code, site))
+                    && (purpose == Purpose::Steers || counts_rounds(facts.code, site))
                     && (is_loop(&statements[0]) || sides.contains(site.start()));
                 if is_the_loops != place.is_loop() {
                     place.give_to(if is_the_loops { repeating } else { choice }, position.file);
@@ -109,11 +109,11 @@ impl Loop {
 }
 
 /// By the position of their statements.
-fn find_loops(facts: &Facts, places: &[Place]) -> HashMap<Position, Loop> {
+fn find_loops(facts: &Facts, places: &[Attribution]) -> HashMap<Position, Loop> {
     let mut ends = HashMap::<_, Vec<&Site>>::new();
     for (site, place) in facts.sites.iter().zip(places) {
         if place.is_loop()
-            && site.role(facts.code) == Role::EndsLoop
+            && site.purpose(facts.code) == Purpose::EndsLoop
             && let Some(position) = place.position
         {
             ends.entry(position).or_default().push(site);
@@ -143,7 +143,7 @@ fn counts_rounds(code: &Code, site: &Site) -> bool {
     comparison.opcode.lane_twin() == Opcode::ISETP && comparison.sources().iter().any(is_small)
 }
 
-fn has_one_test(facts: &Facts, place: &Place) -> bool {
+fn has_one_test(facts: &Facts, place: &Attribution) -> bool {
     place.position.is_some_and(|position| {
         let outline = facts.sources.outline(position.file);
         matches!(facts.sources.statements_at(position)[..], [only] if !only.compound)
@@ -159,7 +159,7 @@ fn skips_copies(facts: &Facts, site: &Site, copies: &[usize], has_one_test: bool
     let shares_the_join =
         |copy: &Site| copy.branches().any(|at| code.join(at) == code.join(branch));
     let leaves_the_loop = |copy: &Site| {
-        copy.role(code) == Role::EndsLoop
+        copy.purpose(code) == Purpose::EndsLoop
             || copy.uses.iter().any(|used| used.fate == Fate::Exit)
             || !counts_rounds(code, copy) && shares_the_join(copy)
     };

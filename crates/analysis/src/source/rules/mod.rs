@@ -16,10 +16,10 @@ use std::collections::BTreeMap;
 
 use profile::{Kernel, Position};
 
-use super::{Place, Remarks, Sources};
+use super::{Attribution, Outlines, Remarks};
 use crate::code::{Code, Site, Spans};
 
-pub type Rule = fn(&Facts, &mut [Place]);
+pub type Rule = fn(&Facts, &mut [Attribution]);
 
 pub const RULES: [(&str, Rule); 13] = [
     // Which line?
@@ -42,7 +42,7 @@ pub const RULES: [(&str, Rule); 13] = [
 
 /// What the rules go by.
 pub struct Facts<'a> {
-    pub sources: &'a Sources<'a>,
+    pub sources: &'a Outlines<'a>,
     pub kernel: &'a Kernel,
     pub code: &'a Code,
     pub sites: &'a [Site],
@@ -52,7 +52,7 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(
-        sources: &'a Sources,
+        sources: &'a Outlines,
         kernel: &'a Kernel,
         code: &'a Code,
         sites: &'a [Site],
@@ -66,12 +66,16 @@ impl<'a> Facts<'a> {
     }
 
     /// Those of the innermost line of a place.
-    fn remarks(&self, place: &Place) -> Option<&'a Remarks> {
+    fn remarks(&self, place: &Attribution) -> Option<&'a Remarks> {
         self.sources.remarks(*place.chain.first()?)
     }
 
     /// The chosen sites, grouped by inline chain. Each group is in order of [`Site::start`].
-    pub fn by_chain(&self, places: &[Place], chosen: impl Fn(&Place) -> bool) -> Vec<Vec<usize>> {
+    pub fn by_chain(
+        &self,
+        places: &[Attribution],
+        chosen: impl Fn(&Attribution) -> bool,
+    ) -> Vec<Vec<usize>> {
         let mut sites: Vec<_> = (0..places.len()).filter(|&site| chosen(&places[site])).collect();
         sites.sort_by_key(|&site| self.sites[site].start());
         let mut groups = BTreeMap::<_, Vec<_>>::new();

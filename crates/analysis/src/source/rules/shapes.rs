@@ -6,12 +6,12 @@ use sass::{Class, Immediate, Instruction, Opcode, Operand, Register, Value};
 
 use super::Facts;
 use crate::code::{Site, Use};
-use crate::source::Place;
+use crate::source::Attribution;
 use crate::source::routines::routine_at;
 use crate::{Fate, Inside};
 
 /// `None` for a test that may be the user's.
-pub fn recognise(facts: &Facts, site: &Site, place: &Place) -> Option<Inside> {
+pub fn recognise(facts: &Facts, site: &Site, place: &Attribution) -> Option<Inside> {
     let (comparison, remarks) =
         (&facts.code.instructions[site.anchor(facts.code)], facts.remarks(place));
     // A macro may hide a division.

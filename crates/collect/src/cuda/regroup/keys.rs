@@ -18,29 +18,35 @@ const SLOTS_PER_IDLE: u64 = 50;
 const REACH: usize = 512;
 
 struct Branch<'a> {
-    run: usize,
+    basic_block: usize,
     line: &'a [SourceLine],
     /// The instruction that made the value, if it is compared with a constant.
     value: Option<usize>,
 }
 
-/// For each test that left many lanes idle, the runs that end in its branches; the worst first.
+/// For each test that left many lanes idle, the basic blocks that end in its branches; the worst first.
 pub fn worst_tests(plan: &Plan, code: &[&Instruction], tally: &Tally) -> Vec<Vec<usize>> {
-    let mut runs: Vec<_> =
-        (0..plan.runs.len()).filter(|&run| tally.runs[run].diverged > 0).collect();
-    runs.sort_by_key(|&run| Reverse(tally.runs[run].idle));
-    runs.truncate(MOST_BRANCHES);
+    let mut basic_blocks: Vec<_> = (0..plan.basic_blocks.len())
+        .filter(|&basic_block| tally.basic_blocks[basic_block].tally.diverged > 0)
+        .collect();
+    basic_blocks.sort_by_key(|&basic_block| Reverse(tally.basic_blocks[basic_block].tally.idle));
+    basic_blocks.truncate(MOST_BRANCHES);
 
     let mut tests: Vec<Vec<Branch>> = Vec::new();
-    for branch in runs.into_iter().map(|run| Branch::new(code, run, plan.runs[run].last())) {
+    for branch in basic_blocks
+        .into_iter()
+        .map(|basic_block| Branch::new(code, basic_block, plan.basic_blocks[basic_block].last()))
+    {
         let (related, others): (Vec<_>, _) =
             tests.into_iter().partition(|test| test.iter().any(|other| other.goes_with(&branch)));
         tests = others;
         tests.push(related.into_iter().flatten().chain([branch]).collect());
     }
     let mut tests: Vec<Vec<_>> =
-        tests.iter().map(|test| test.iter().map(|branch| branch.run).collect()).collect();
-    let idle = |test: &Vec<usize>| test.iter().map(|&run| tally.runs[run].idle).sum::<u64>();
+        tests.iter().map(|test| test.iter().map(|branch| branch.basic_block).collect()).collect();
+    let idle = |test: &Vec<usize>| {
+        test.iter().map(|&basic_block| tally.basic_blocks[basic_block].tally.idle).sum::<u64>()
+    };
     let slots = tally.executed(plan) * lanes::WIDTH as u64;
     tests.retain(|test| idle(test) * SLOTS_PER_IDLE >= slots);
     tests.sort_by_key(|test| Reverse(idle(test)));
@@ -49,7 +55,7 @@ pub fn worst_tests(plan: &Plan, code: &[&Instruction], tally: &Tally) -> Vec<Vec
 }
 
 impl<'a> Branch<'a> {
-    fn new(code: &[&'a Instruction], run: usize, at: usize) -> Branch<'a> {
+    fn new(code: &[&'a Instruction], basic_block: usize, at: usize) -> Branch<'a> {
         let guard = code[at].guard;
         let is_guard =
             |written: &Predicate| (written.index, written.uniform) == (guard.index, guard.uniform);
@@ -66,7 +72,7 @@ impl<'a> Branch<'a> {
             }
             _ => None,
         };
-        Branch { run, line: &code[comparison].source, value }
+        Branch { basic_block, line: &code[comparison].source, value }
     }
 
     fn goes_with(&self, other: &Branch) -> bool {

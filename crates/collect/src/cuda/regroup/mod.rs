@@ -1,4 +1,8 @@
 //! What the sampled threads would cost in other warps: sorted, or in blocks of another shape.
+//!
+//! Nothing is simulated again. The threads' visits to basic blocks are dealt into new warps, whose
+//! issues `sample` estimates, and their recorded accesses are replayed through the cache model. It
+//! is done only for kernels whose threads do not cooperate.
 
 mod keys;
 mod orders;
@@ -10,9 +14,10 @@ use profile::{Balance, Rearranged, Regrouping, Reshaping, Sorting, Traffic};
 use sass::Instruction;
 
 use super::paths::WarpPaths;
+use super::requests::Part;
 use super::sampling::Sampling;
 use super::tally::Tally;
-use super::traffic::{Caches, Part};
+use super::traffic::Caches;
 use sample::{Column, Thread};
 
 /// Paths are kept only of kernels with at most this many basic blocks that ran.
@@ -49,7 +54,7 @@ impl Regrouper<'_> {
         let rows = places.zip(table.chunks(columns.len()));
         let threads: Vec<_> =
             rows.map(|((warp, lane), visits)| Thread { warp, lane, visits }).collect();
-        let as_run: Vec<_> = threads.chunk_by(|a, b| a.warp.place == b.warp.place).collect();
+        let as_run: Vec<_> = threads.chunk_by(|a, b| a.warp.id == b.warp.id).collect();
         sample::learn_excess(&mut columns, &as_run);
 
         let executed = executed(&columns, columns.iter().map(|column| column.counts.issues));
@@ -77,20 +82,25 @@ impl Regrouper<'_> {
     }
 
     fn balance(&self) -> Balance {
-        let runs = &self.caches.plan.runs;
+        let basic_blocks = &self.caches.plan.basic_blocks;
         let executed = |warp: &WarpPaths| {
-            warp.visits.iter().map(|visits| visits.issues * u64::from(runs[visits.run].len)).sum()
+            warp.visits
+                .iter()
+                .map(|visits| visits.issues * u64::from(basic_blocks[visits.basic_block].len))
+                .sum()
         };
-        let blocks = self.warps.chunk_by(|a, b| a.place.block == b.place.block);
+        let blocks = self.warps.chunk_by(|a, b| a.id.block == b.id.block);
         blocks
             .map(|block| Balance::of_block(block.iter().map(executed)))
             .fold(Balance::default(), Balance::merge)
     }
 
     fn has_uneven_loop(&self) -> bool {
-        let runs = self.caches.plan.runs.iter().zip(&self.tally.runs);
+        let basic_blocks = self.caches.plan.basic_blocks.iter().zip(&self.tally.basic_blocks);
         self.tally.diverged()
-            && runs.into_iter().any(|(run, tally)| run.jumps_back && tally.issues > 0)
+            && basic_blocks
+                .into_iter()
+                .any(|(basic_block, entry)| basic_block.jumps_back && entry.tally.issues > 0)
     }
 }
 
@@ -118,15 +128,20 @@ impl<'a> Dealt<'a> {
         let Regrouper { caches, warps, .. } = self.regrouper;
         let jumps = warps.iter().flat_map(|warp| &warp.indirect_jumps);
         let targets = jumps.filter(|(from, _)| test.contains(from)).map(|&(_, to)| to);
-        let mut runs: Vec<_> = test.iter().flat_map(|&run| [run, run + 1]).chain(targets).collect();
-        runs.sort_unstable();
-        runs.dedup();
-        let keys = runs
+        let mut basic_blocks: Vec<_> = test
             .iter()
-            .filter_map(|run| self.columns.binary_search_by_key(run, |column| column.run).ok());
+            .flat_map(|&basic_block| [basic_block, basic_block + 1])
+            .chain(targets)
+            .collect();
+        basic_blocks.sort_unstable();
+        basic_blocks.dedup();
+        let keys = basic_blocks.iter().filter_map(|basic_block| {
+            self.columns.binary_search_by_key(basic_block, |column| column.basic_block).ok()
+        });
         let keys = orders::by_stake(self.threads, self.columns, keys);
 
-        let mut branches: Vec<_> = test.iter().map(|&run| caches.plan.runs[run].last()).collect();
+        let mut branches: Vec<_> =
+            test.iter().map(|&basic_block| caches.plan.basic_blocks[basic_block].last()).collect();
         branches.sort_unstable();
         let is_steady =
             keys.first().is_some_and(|&key| !self.columns[key].changes_each_round(self.lanes()));
@@ -141,9 +156,8 @@ impl<'a> Dealt<'a> {
 
     fn reshape(&mut self, block: profile::Dim3) -> Reshaping {
         let sampling = self.regrouper.sampling;
-        let same_patch = |a: &Thread, b: &Thread| {
-            sampling.unit_of(a.warp.place) == sampling.unit_of(b.warp.place)
-        };
+        let same_patch =
+            |a: &Thread, b: &Thread| sampling.unit_of(a.warp.id) == sampling.unit_of(b.warp.id);
         let rearranged = self.rearranged(&orders::tiled(self.threads, sampling, block), same_patch);
         let executed = executed(self.columns, rearranged.issues.iter().copied());
         Reshaping { block, executed, rearranged: Some(rearranged) }
@@ -158,7 +172,7 @@ impl<'a> Dealt<'a> {
         let Regrouper { caches, sampling, traffic, warps, .. } = self.regrouper;
         if self.parts.is_empty() {
             let each = warps.iter().filter_map(|warp| {
-                Some((sampling.number(warp.place), warp.requests.as_ref()?.by_thread(caches.plan)))
+                Some((sampling.number(warp.id), warp.requests.as_ref()?.by_thread(caches.plan)))
             });
             self.parts = each.collect();
         }
@@ -170,7 +184,7 @@ impl<'a> Dealt<'a> {
             groups.flat_map(|group| group.chunks(sampling.warps_per_block as usize)).map(|block| {
                 let threads = block.iter().copied().flatten();
                 threads
-                    .map(|thread| &self.parts[&sampling.number(thread.warp.place)][thread.lane][..])
+                    .map(|thread| &self.parts[&sampling.number(thread.warp.id)][thread.lane][..])
                     .collect()
             });
         let accesses = traffic.map_or(Vec::new(), |traffic| caches.rearranged(traffic, blocks));

@@ -97,8 +97,8 @@ pub fn tiled<'a>(threads: &[Thread<'a>], sampling: &Sampling, block: Dim3) -> Ve
     let [width, height] = [block.0[0], WIDTH as u32 / block.0[0]].map(u64::from);
     let mut order = threads.to_vec();
     order.sort_by_cached_key(|thread| {
-        let [x, y, z] = sampling.thread_place(thread.warp.place, thread.lane);
-        (sampling.unit_of(thread.warp.place), z, x / width, y / height, y, x)
+        let [x, y, z] = sampling.thread_coordinates(thread.warp.id, thread.lane);
+        (sampling.unit_of(thread.warp.id), z, x / width, y / height, y, x)
     });
     order
 }

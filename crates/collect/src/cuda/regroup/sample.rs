@@ -23,7 +23,7 @@ pub struct Thread<'a> {
 
 /// A basic block that some sampled warp issued.
 pub struct Column {
-    pub run: usize,
+    pub basic_block: usize,
     pub counts: BasicBlock,
     /// The warps that issued it.
     warps: u64,
@@ -64,22 +64,22 @@ impl Column {
 
 /// The columns in order of address, and a row of visits for each thread.
 pub fn tabulate(plan: &Plan, warps: &[WarpPaths]) -> (Vec<Column>, Vec<u32>) {
-    let each = plan.runs.iter().enumerate().map(|(run, planned)| {
+    let each = plan.basic_blocks.iter().enumerate().map(|(basic_block, planned)| {
         let (first, len) = (planned.first as usize, planned.len as usize);
         let counts = BasicBlock { first, len, issues: 0, visits: 0, busiest: 0 };
-        Column { run, counts, warps: 0, excess: Excess::Factor(1.0) }
+        Column { basic_block, counts, warps: 0, excess: Excess::Factor(1.0) }
     });
     let mut columns: Vec<_> = each.collect();
     for visits in warps.iter().flat_map(|warp| &warp.visits) {
-        let (column, lanes) = (&mut columns[visits.run], visits.by_lane.0.map(u64::from));
+        let (column, lanes) = (&mut columns[visits.basic_block], visits.by_lane.0.map(u64::from));
         column.warps += 1;
         column.counts.issues += visits.issues;
         column.counts.visits += lanes.iter().sum::<u64>();
         column.counts.busiest += lanes.into_iter().max().unwrap_or(0);
     }
     columns.retain(|column| column.counts.issues > 0);
-    let mut column_of = vec![0; plan.runs.len()];
-    columns.iter().enumerate().for_each(|(index, column)| column_of[column.run] = index);
+    let mut column_of = vec![0; plan.basic_blocks.len()];
+    columns.iter().enumerate().for_each(|(index, column)| column_of[column.basic_block] = index);
 
     let mut table = Vec::new();
     for warp in warps {
@@ -87,7 +87,7 @@ pub fn tabulate(plan: &Plan, warps: &[WarpPaths]) -> (Vec<Column>, Vec<u32>) {
             let row = table.len();
             table.resize(row + columns.len(), 0);
             for visits in &warp.visits {
-                table[row + column_of[visits.run]] = visits.by_lane[lane];
+                table[row + column_of[visits.basic_block]] = visits.by_lane[lane];
             }
         }
     }

@@ -3,7 +3,6 @@
 mod cache;
 mod coalesce;
 mod footprints;
-mod requests;
 
 use lanes::{WIDTH, first_lane};
 use profile::{Accesses, Traffic};
@@ -11,11 +10,10 @@ use sim::{Access, Memory, Space};
 
 use super::paths::WarpPaths;
 use super::plan::Plan;
+use super::requests::{Dealer, Part};
 use cache::Replay;
 use coalesce::LINE_BYTES;
 use footprints::Footprints;
-use requests::Dealer;
-pub(super) use requests::{Part, Requests};
 
 /// About the most requests that are replayed, which takes a few milliseconds.
 const REPLAYED_REQUESTS: usize = 6000;
@@ -51,7 +49,7 @@ impl Caches<'_> {
     /// `warps` are in order of block.
     pub fn as_run(&self, warps: &[WarpPaths], memory: &Memory) -> Option<Traffic> {
         let (mut replay, mut footprints) = (self.replay(), Footprints::new(memory));
-        let blocks = warps.chunk_by(|a, b| a.place.block == b.place.block);
+        let blocks = warps.chunk_by(|a, b| a.id.block == b.id.block);
         let mut count = 0;
         for block in blocks.filter(|block| block[0].requests.is_some()) {
             let block: Vec<_> = block.iter().map(requests_of).collect();

@@ -7,9 +7,10 @@ mod types;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use device::{Device, Filter, Kernel, Module, Settings, Shape};
+use device::{Device, Filter, Kernel, LaunchStatus, Module, Settings, Shape};
 use profile::{Dim3, Severity};
 use regex::Regex;
 
@@ -17,6 +18,7 @@ use crate::arguments::{Argument, Arguments};
 use crate::options::{Compilation, CudaSimulation, parse_size};
 use crate::output::{Output, Stream};
 use crate::status::StatusLine;
+use crate::watchdog;
 use code::Code;
 use types::Declared;
 
@@ -40,13 +42,13 @@ pub struct Args {
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_size, default_value = "1", help_heading = "Launch")]
     grid: Dim3,
 
-    /// Threads in a block
-    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_size, default_value = "32", help_heading = "Launch")]
-    block: Dim3,
+    /// Threads in a block [default: 32, or what the kernel was compiled for]
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_size, help_heading = "Launch")]
+    block: Option<Dim3>,
 
-    /// Dynamic shared memory for each block
-    #[arg(long, value_name = "BYTES", default_value_t = 0, help_heading = "Launch")]
-    shared: u32,
+    /// Dynamic shared memory for each block [default: 0, or what Triton recorded]
+    #[arg(long, value_name = "BYTES", help_heading = "Launch")]
+    shared: Option<u32>,
 
     #[command(flatten)]
     arguments: Arguments,
@@ -63,33 +65,56 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     args.output.check(&args.file)?;
-    let mut arguments = args.arguments.load()?;
+    let mut arguments = args.arguments.load_with_pointers()?;
     let in_file = || args.file.display().to_string();
     let (arch, code, declarations) = Code::read(&args.file, &args.compilation)?;
 
     let scratch = toolchain::scratch_folder()?;
     let journal = scratch.path().to_owned();
     let options = args.simulation.options(arch)?;
+    let deadline = options.deadline();
     let mut device = Device::new(&Settings { options, filter: Filter::default(), journal })?;
     let module = match code {
         Code::Image(image) => device.load(&image).with_context(in_file)?,
-        Code::Listing(listing) => Module::from_listing(listing, device::last_written(&args.file)),
+        Code::Listing(listing) => {
+            Module::from_listing(listing, toolchain::last_written(&args.file))
+        }
     };
     let kernel = choose(&module, args.kernel_name.as_ref()).with_context(in_file)?;
-    let shape =
-        Shape { grid: args.grid, block: args.block, shared_bytes: args.shared, cooperative: false };
+    let block = args.block.unwrap_or(Dim3(kernel.resources().required_block.unwrap_or([32, 1, 1])));
+    let shared_bytes = args.shared.or_else(|| code::triton_shared_bytes(&args.file)).unwrap_or(0);
+    let shape = Shape { shared_bytes, ..Shape::new(args.grid, block) };
 
     let watched = scratch.path().to_owned();
     let progress = StatusLine::inline(move || device::hosting::progress(&watched));
-    launch(&mut device, kernel, declarations.of(kernel).as_deref(), &shape, &mut arguments)?;
+    let (types, status) = (declarations.of(kernel), Arc::<LaunchStatus>::default());
+    let mut unfinished = None;
+    let (launched, stop) = watchdog::watch(
+        deadline,
+        // Cancelling a launch takes its estimate out of the journal.
+        || {
+            unfinished = Some(profile::merge_journals(scratch.path()));
+            status.cancel();
+        },
+        || launch(&mut device, kernel, types.as_deref(), &shape, &mut arguments, &status),
+    );
+    launched?;
     drop(progress);
 
     let mut profile = profile::merge_journals(scratch.path())?;
+    let is_whole = !profile.launches.is_empty();
+    if let Some((stop, unfinished)) =
+        stop.as_ref().zip(unfinished).filter(|_| !is_whole && !profile.has_fault())
+    {
+        profile = unfinished?;
+        profile.ending.cut(stop.cause.clone(), None);
+    }
     profile.command = vec![in_file()];
     let failed = profile.has_fault();
     let saved = args.output.save(&profile);
-    let saved = saved.and(if failed { Ok(()) } else { args.arguments.save(&arguments) });
-    let printed = pass_on(&device.take_output());
+    let saved =
+        saved.and(if is_whole && !failed { args.arguments.save(&arguments) } else { Ok(()) });
+    let printed = pass_on(&device.launcher.take_output());
     saved.and(printed).and(args.output.show(&profile, Stream::Stdout))?;
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -130,6 +155,7 @@ fn launch(
     types: Option<&[Declared]>,
     shape: &Shape,
     arguments: &mut [Argument],
+    status: &Arc<LaunchStatus>,
 ) -> Result<()> {
     let mut addresses = Vec::new();
     let parameters = parameters::lay_out(kernel, types, arguments, |bytes| {
@@ -141,14 +167,13 @@ fn launch(
         addresses.push(address);
         Ok(address)
     })?;
-    match device.launch(kernel, shape, &parameters) {
-        Err(device::Error::Fault { message, .. }) => device.notify(Severity::Fault, message)?,
+    match device.launch(kernel, shape, &parameters, status) {
+        Err(device::Error::Fault { message, .. }) => {
+            device.launcher.notify(Severity::Fault, message)?
+        }
         launched => launched?,
     }
-    let buffers = arguments.iter_mut().filter_map(|argument| match argument {
-        Argument::Buffer(buffer) => Some(&mut buffer.bytes),
-        Argument::Value { .. } => None,
-    });
+    let buffers = arguments.iter_mut().flat_map(Argument::buffers_mut).map(|it| &mut it.bytes);
     for (bytes, address) in buffers.zip(addresses) {
         ensure!(device.memory.read(address, bytes), "a buffer cannot be copied from the device");
     }

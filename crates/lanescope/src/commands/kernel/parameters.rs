@@ -6,6 +6,11 @@ use device::Kernel;
 use super::types::Declared;
 use crate::arguments::Argument;
 
+const TRITON: &str = "\n  \
+    If it is Triton's: a constexpr is no parameter, nor is an integer that was 1 when it was compiled.\n  \
+    Triton adds two pointers at the end (older releases add fewer), to scratch memory that most\n  \
+    kernels do not use. Give each as --arg u64=0.";
+
 /// `types` are the parameters', where they are known. `upload` puts a buffer on the device and
 /// returns its address.
 pub fn lay_out(
@@ -16,10 +21,17 @@ pub fn lay_out(
 ) -> Result<Vec<u8>> {
     let (name, table) = (kernel.name(), kernel.parameters());
     let examples: String = types.into_iter().flatten().map(Declared::example).collect();
-    let hint = if examples.is_empty() { examples } else { format!("\n  It takes{examples}") };
+    let sizes = Vec::from_iter(table.into_iter().flatten().map(|it| it.size.to_string()));
+    let hint = match (examples.is_empty(), sizes.is_empty()) {
+        (false, _) => format!("\n  It takes{examples}"),
+        (true, false) => format!("\n  Its parameters' sizes in bytes are {}.", sizes.join(", ")),
+        (true, true) => String::new(),
+    };
     if let Some(count) = table.map(<[_]>::len).or(types.map(<[_]>::len)) {
         let given = arguments.len();
-        ensure!(given == count, "{name} needs {count} --arg, not {given}{hint}");
+        // Triton fixes the size of its blocks, which little else does.
+        let triton = if kernel.resources().required_block.is_some() { TRITON } else { "" };
+        ensure!(given == count, "{name} needs {count} --arg, not {given}{hint}{triton}");
     }
 
     let pointer_bytes = kernel.pointer_bytes();
@@ -32,7 +44,18 @@ pub fn lay_out(
                 .with_context(|| format!("{place} does not suit {declared}"))?;
         }
         let (bytes, alignment) = match argument {
-            Argument::Value { bytes, alignment, .. } => (bytes.clone(), *alignment),
+            Argument::Value { bytes, alignment, buffers, .. } => {
+                let mut bytes = bytes.clone();
+                for (offset, buffer) in buffers {
+                    let address = upload(&buffer.bytes)?.to_le_bytes();
+                    ensure!(
+                        address.len() == pointer_bytes,
+                        "{place}: on sm_21 a struct cannot hold a buffer"
+                    );
+                    bytes[*offset..][..address.len()].copy_from_slice(&address);
+                }
+                (bytes, *alignment)
+            }
             Argument::Buffer(buffer) => {
                 (upload(&buffer.bytes)?.to_le_bytes()[..pointer_bytes].to_vec(), pointer_bytes)
             }

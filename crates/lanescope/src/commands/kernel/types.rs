@@ -97,8 +97,8 @@ impl Declared {
             (Argument::Buffer(_), None) => {
                 ensure!(element_of(&self.0).is_none(), "it is a buffer; {}", instead());
             }
-            (Argument::Value { bytes, .. }, Some(_)) => {
-                let is_null = bytes.iter().all(|&byte| byte == 0);
+            (Argument::Value { bytes, buffers, .. }, Some(_)) => {
+                let is_null = buffers.is_empty() && bytes.iter().all(|&byte| byte == 0);
                 ensure!(is_null, "it is neither a buffer nor null; {}", instead());
             }
             (Argument::Value { element, is_mixed, bytes, .. }, None) => {

@@ -7,11 +7,11 @@ use std::num::NonZeroU64;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, ValueHint};
 use device::Filter;
-use profile::{Ending, Profile};
+use profile::{Ending, Profile, Unprofiled};
 use regex::Regex;
 
 use crate::hosting::{self, Hosted, Linkage};
@@ -26,6 +26,7 @@ Examples:
   lanescope run -o profile.json ./app            Profile a program that is already built
   lanescope run python script.py                 ...or any command, such as ctest
   lanescope run --device gpu python train.py     Take the counts from a real GPU
+  lanescope run --time-limit 20 program.cu       Estimate what would take too long
   lanescope run --kernel-name reduce --launch-count 1 --stop-when-done ./app";
 
 #[derive(clap::Args)]
@@ -66,6 +67,14 @@ struct LaunchChoice {
     #[arg(long, value_name = "REGEX")]
     kernel_name: Option<Regex>,
 
+    /// Profile only the launches inside an NVTX range, given as to Nsight Compute; repeatable
+    #[arg(long, value_name = "RANGE", value_parser = check_ranges)]
+    nvtx_include: Vec<String>,
+
+    /// Leave out the launches inside an NVTX range; repeatable
+    #[arg(long, value_name = "RANGE", value_parser = check_ranges)]
+    nvtx_exclude: Vec<String>,
+
     /// Leave out the first N matching launches
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     launch_skip: u64,
@@ -84,10 +93,16 @@ struct LaunchChoice {
     profile_from_start: bool,
 }
 
+fn check_ranges(text: &str) -> Result<String, String> {
+    text.parse::<catalog::nvtx::Pattern>().map(|_| text.to_owned())
+}
+
 impl LaunchChoice {
     fn filter(&self) -> Filter {
         Filter {
             kernel_name: self.kernel_name.as_ref().map(Regex::to_string),
+            nvtx_include: self.nvtx_include.clone(),
+            nvtx_exclude: self.nvtx_exclude.clone(),
             launch_skip: self.launch_skip,
             launch_count: self.launch_count.map(NonZeroU64::get),
             stop_when_done: self.stop_when_done,
@@ -98,7 +113,10 @@ impl LaunchChoice {
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
     if args.device == Device::Gpu {
-        args.compilation.gpu.arch = args.compilation.gpu.arch.or_else(nsight::gpu_arch);
+        let is_unlimited = args.simulation.simulation.time_limit.is_none();
+        ensure!(is_unlimited, "--time-limit is for the simulator; on a GPU, use --launch-count");
+        args.compilation.gpu.arch =
+            args.compilation.gpu.arch.or_else(|| nsight::gpu_arch().map(Into::into));
     }
     let (target, arguments) = (Path::new(&args.words[0]), &args.words[1..]);
     let arch = args.compilation.gpu.compiled_arch()?;
@@ -122,10 +140,11 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let Hosted { mut profile, exit, stopped } = hosted;
     profile.command = args.words.iter().map(|word| word.display().to_string()).collect();
     let saved = args.output.save(&profile);
+    let was_ended = exit.was_ended;
     let program_status = exit.into_status();
     let shown = args.output.show(&profile, Stream::Stderr);
     explain_ending(&profile, &args.choice.filter());
-    let unexplained = !program_status.success() && !profile.has_fault();
+    let unexplained = !program_status.success() && !was_ended && !profile.has_fault();
     if let Some(obstacle) =
         linkage.closed_library().filter(|_| unexplained && args.device == Device::Sim)
     {
@@ -133,6 +152,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     }
     saved.and(shown)?;
 
+    if profile.ending.is_out_of_time() {
+        return Ok(ExitCode::SUCCESS);
+    }
     let failed = profile.has_fault() || profile.is_void();
     Ok(match (program_status.success(), failed) {
         (true, true) => ExitCode::FAILURE,
@@ -146,8 +168,10 @@ fn explain_ending(profile: &Profile, filter: &Filter) {
         status::note("the program was stopped, since the chosen launches were done");
     } else if profile.launches.is_empty() && !profile.is_void() {
         status::warning(match *filter == Filter::default() {
+            true if profile.unprofiled != Unprofiled::default() => "no kernel was profiled",
             true => "the program launched no kernel, or only after cudaProfilerStop",
             false if filter.wait_for_start => "no launch was chosen after a cudaProfilerStart",
+            false if filter.has_ranges() => "no launch was chosen by --nvtx-include and the others",
             false => "no launch was chosen by --kernel-name and --launch-skip",
         });
     }

@@ -88,7 +88,11 @@ fn explain_failed_build(error: Error, source: &Path) -> Error {
     let mut names = words
         .filter(|word| !word.to_lowercase().contains(".cu"))
         .map(|word| word.trim_start_matches("-l"));
-    match names.find_map(Obstacle::closed_library) {
+    let obstacle = |name: &str| {
+        let unlinked = name.starts_with("cublas").then_some(Obstacle::UnlinkedCublas);
+        unlinked.or(Obstacle::closed_library(name))
+    };
+    match names.find_map(obstacle) {
         Some(obstacle) => anyhow!("{message}\n\nNote that {obstacle}"),
         None => error,
     }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use shader::{Array, ElementType, Filter, Input, Inputs, Memory, Sampler, Value, Wrap};
+use shader::{Array, ElementType, Filter, Input, Inputs, Memory, Sampler, StandIn, Value, Wrap};
 
-use super::pictures;
+use super::settings::Setting;
+use super::textures;
 use crate::arguments::{Argument, Arguments, Element};
 
 #[derive(clap::Args)]
@@ -14,16 +15,21 @@ pub struct Args {
     #[command(flatten)]
     arguments: Arguments,
 
-    /// Set a uniform, a push constant, a specialisation constant or an override, as in iTime=2.5
-    /// or iMouse=320,180; repeatable
-    #[arg(long = "uniform", value_name = "NAME=X[,Y...]", value_parser = parse_uniform)]
-    #[arg(help_heading = "Arguments")]
-    uniforms: Vec<(String, Vec<f64>)>,
+    /// Set a uniform, a push constant, a specialisation constant, an override or a fragment input,
+    /// as in iTime=2.5 or iMouse=320,180. The value `uv` is the pixel's place in the picture, and
+    /// `arg0` the address of the first --arg; repeatable
+    #[arg(long = "uniform", value_name = "NAME=X[,Y...]", help_heading = "Arguments")]
+    uniforms: Vec<String>,
 
-    /// Give a texture a PNG or JPEG file, or `noise`, as in iChannel0=rock.png. After commas may
-    /// follow nearest, linear or mipmap (the default), and clamp or repeat (the default); repeatable
+    /// Give a texture `noise` or a PNG, JPEG, EXR, KTX2, DDS or .npy file, as in iChannel0=rock.png.
+    /// After commas may follow nearest, linear or mipmap (the default), and clamp or repeat (the
+    /// default); repeatable
     #[arg(long = "texture", value_name = "NAME=FILE", help_heading = "Arguments")]
     textures: Vec<String>,
+
+    /// The lines of an inputs file, which come before all those.
+    #[arg(skip)]
+    from_file: Vec<Setting>,
 }
 
 pub struct Loaded {
@@ -33,24 +39,52 @@ pub struct Loaded {
 }
 
 impl Args {
-    pub fn load(&self, size: [u32; 2]) -> Result<Loaded> {
-        let arguments = self.arguments.load()?;
-        let mut list: Vec<_> = arguments
-            .iter()
-            .map(|argument| Input { name: None, value: value_of(argument) })
-            .collect();
-        for (name, numbers) in &self.uniforms {
-            list.push(Input { name: Some(name.clone()), value: Value::Numbers(numbers.clone()) });
+    /// Takes a line of an inputs file, unless it is for other options.
+    pub fn take(&mut self, setting: &Setting) -> bool {
+        let earlier = self.from_file.iter().filter(|earlier| earlier.option == "--arg").count();
+        match setting.option.as_str() {
+            "--arg" => self.arguments.texts.insert(earlier, setting.value.clone()),
+            "--uniform" | "--texture" => {}
+            _ => return false,
         }
-        for text in &self.textures {
-            list.push(load_texture(text).with_context(|| format!("--texture {text}"))?);
-        }
-        Ok(Loaded { inputs: Inputs { list, size, ..Inputs::default() }, arguments })
+        self.from_file.push(setting.clone());
+        true
     }
 
-    pub fn single_numbers(&self) -> Vec<(String, f64)> {
-        let single = self.uniforms.iter().filter(|(_, numbers)| numbers.len() == 1);
-        single.map(|(name, numbers)| (name.clone(), numbers[0])).collect()
+    /// The arguments come first.
+    pub fn settings(&self) -> Vec<Setting> {
+        let mut all = Vec::new();
+        for (option, texts) in [
+            ("--arg", &self.arguments.texts),
+            ("--uniform", &self.uniforms),
+            ("--texture", &self.textures),
+        ] {
+            let before = all.len();
+            all.extend(self.from_file.iter().filter(|setting| setting.option == option).cloned());
+            let repeated = if option == "--arg" { all.len() - before } else { 0 };
+            all.extend(texts[repeated..].iter().map(|text| Setting::new(option, text)));
+        }
+        all
+    }
+
+    pub fn load(&self, size: [u32; 2]) -> Result<Loaded> {
+        let arguments = self.arguments.load()?;
+        let mut list = Vec::new();
+        for (index, Setting { option, value: text, is_guess }) in
+            self.settings().into_iter().enumerate()
+        {
+            let (name, value) = match option.as_str() {
+                "--arg" => Ok((None, value_of(&arguments[index]))),
+                "--uniform" => parse_uniform(&text),
+                _ => load_texture(&text),
+            }
+            .with_context(|| format!("{option} {text}"))?;
+            let spelled =
+                text.split_once('=').filter(|_| name.is_some()).map_or(&*text, |(_, value)| value);
+            let stand_in = is_guess.then(|| StandIn { value: spelled.into(), made_up: true });
+            list.push(Input { name, value, stand_in });
+        }
+        Ok(Loaded { inputs: Inputs { list, size, ..Inputs::default() }, arguments })
     }
 
     /// Saves the buffers as the shader left them, if that was asked for.
@@ -98,18 +132,36 @@ fn element_types(elements: &[Element], bytes: &[u8]) -> Vec<ElementType> {
     elements.iter().map(describe).collect()
 }
 
-fn parse_uniform(text: &str) -> Result<(String, Vec<f64>)> {
+/// The uniforms that have one number each, of which some may be WGSL's overrides.
+pub fn single_numbers(inputs: &Inputs) -> Vec<(String, f64)> {
+    let single = |input: &Input| match &input.value {
+        Value::Numbers(numbers) if numbers.len() == 1 => Some((input.name.clone()?, numbers[0])),
+        _ => None,
+    };
+    inputs.list.iter().filter_map(single).collect()
+}
+
+fn parse_uniform(text: &str) -> Result<(Option<String>, Value)> {
     let (name, numbers) = text.split_once('=').context("expected NAME=VALUE, as in iTime=2.5")?;
+    let address = |text: &str| {
+        Some(shader::address_of(text.strip_prefix("arg")?.parse::<u16>().ok()?.into()) as f64)
+    };
     let number = |text: &str| match text.trim() {
         "true" => Ok(1.0),
         "false" => Ok(0.0),
-        text => text.parse().ok().with_context(|| format!("{text:?} is not a number")),
+        text => {
+            text.parse().ok().or(address(text)).with_context(|| format!("{text:?} is not a number"))
+        }
     };
-    Ok((name.trim().into(), numbers.split(',').map(number).collect::<Result<_>>()?))
+    let value = match numbers.trim() {
+        "uv" => Value::Position,
+        _ => Value::Numbers(numbers.split(',').map(number).collect::<Result<_>>()?),
+    };
+    Ok((Some(name.trim().into()), value))
 }
 
 /// Without a name, it goes to the next texture in binding order.
-fn load_texture(text: &str) -> Result<Input> {
+fn load_texture(text: &str) -> Result<(Option<String>, Value)> {
     let named = text.split_once('=').filter(|_| !Path::new(text).is_file());
     let (name, mut file) =
         named.map_or((None, text), |(name, file)| (Some(name.trim().to_owned()), file));
@@ -132,6 +184,6 @@ fn load_texture(text: &str) -> Result<Input> {
         file = rest;
     }
     let picture =
-        if file == "noise" { pictures::noise() } else { pictures::load(Path::new(file))? };
-    Ok(Input { name, value: Value::Texture(picture, sampler) })
+        if file == "noise" { textures::noise() } else { textures::load(Path::new(file))? };
+    Ok((name, Value::Texture(picture, sampler)))
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use profile::Dim3;
 use shader::{Launch, Program, Shape, Stage, default_tile};
 
+use super::settings::Setting;
 use crate::options::parse_size;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
@@ -18,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "WxH", value_parser = parse_area)]
     size: Option<[u32; 2]>,
 
-    /// Lanes in a wave [default: 32, or as --tile implies]
+    /// Lanes in a wave [default: 32, or as --tile or --arch implies]
     #[arg(long, value_name = "32|64", value_parser = parse_wave)]
     wave: Option<u32>,
 
@@ -36,10 +37,30 @@ impl Args {
         self.size.unwrap_or(DEFAULT_SIZE)
     }
 
+    /// Takes a line of an inputs file, unless it is for other options. The command line wins.
+    pub fn take(&mut self, Setting { option, value, .. }: &Setting) -> Result<bool> {
+        match option.as_str() {
+            "--size" => self.size = self.size.or(Some(parse_area(value)?)),
+            "--groups" => self.groups = self.groups.or(Some(parse_size(value)?)),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub fn settings(&self) -> Vec<Setting> {
+        let size =
+            self.size.map(|[width, height]| Setting::new("--size", format!("{width}x{height}")));
+        size.into_iter().chain(self.groups.map(|groups| Setting::new("--groups", groups))).collect()
+    }
+
+    /// The lanes in a wave, if the options say.
+    pub fn wave(&self) -> Option<u32> {
+        self.wave.or(self.tile.map(|[x, y]| if x * y == 64 { 64 } else { 32 }))
+    }
+
     /// The launch's shape, and the lanes in a wave.
-    pub fn choose(&self, program: &Program) -> Result<(Shape, u32)> {
-        let wave =
-            self.wave.unwrap_or(if self.tile.is_some_and(|[x, y]| x * y == 64) { 64 } else { 32 });
+    pub fn choose(&self, program: &Program, drivers_wave: Option<u32>) -> Result<(Shape, u32)> {
+        let wave = self.wave().or(drivers_wave).unwrap_or(32);
         if program.stage == Stage::Compute {
             ensure!(
                 self.tile.is_none(),
@@ -75,7 +96,7 @@ pub fn at_other_width(launch: Launch) -> Launch {
     let wave = if launch.wave == 32 { 64 } else { 32 };
     let shape = match launch.shape {
         Shape::Pixels { size, .. } => Shape::Pixels { size, tile: default_tile(wave) },
-        groups @ Shape::Groups(_) => groups,
+        other => other,
     };
     Launch { wave, shape, ..launch }
 }

@@ -11,3 +11,8 @@ cmake --build build
 cp build/app app
 lanescope run -o profile.json ./app
 for name in main before after; do cp profile.json $name.json; done
+cp program.cu fractal.cu
+shaders=$PROJECT/crates/lanescope/tests/shaders
+cp "$shaders"/draw/lit.{frag,vert} .
+cp "$shaders/draw/torus.obj" statue.obj
+cp "$shaders/tiles.png" rock.png

@@ -46,12 +46,18 @@ impl Comparison<'_> {
                 "other machine code: use the same compiler, flags and --arch".into()
             }
             Outcome::Compared { instructions, differences } => {
-                let mut sides = comparison.launches.sides().into_iter().zip(self.diff.profiles);
-                let waits =
-                    sides.any(|(at, own)| at.is_some_and(|&at| own.launches[at].timing_dependent));
-                let timing = if waits { ", and its counts depend on timing" } else { "" };
+                let sides = comparison.launches.sides().into_iter().zip(self.diff.profiles);
+                let sides: Vec<_> =
+                    sides.filter_map(|(at, profile)| Some(&profile.launches[*at?])).collect();
+                let excuse = if sides.iter().any(|launch| launch.estimate.is_some()) {
+                    ", and its counts are estimates"
+                } else if sides.iter().any(|launch| launch.timing_dependent) {
+                    ", and its counts depend on timing"
+                } else {
+                    ""
+                };
                 format!(
-                    "{} of {} differ{timing}",
+                    "{} of {} differ{excuse}",
                     differences.len(),
                     counted(*instructions, "instruction")
                 )
@@ -64,12 +70,12 @@ impl Comparison<'_> {
         let labels = self.labels();
         for InstructionDifference { instruction, counts } in differences {
             let instruction = &report.profile.kernel_of(launch).instructions[*instruction];
-            let place = report.position_of(instruction).map(|own| text::place(report.profile, own));
+            let place = report.position_of(instruction).map(|at| text::place(report.profile, at));
             let (offset, place) = (text::offset(instruction), place.unwrap_or_default());
             screen.clipped(2, &[(PLAIN, &offset), (PLAIN, &instruction.text), (DIM, &place)])?;
-            let counts = counts.iter().map(|own| {
-                let (before, after) = (grouped(own.before), grouped(own.after));
-                format!("{} {before}{} → {after}{}", own.name, labels[0], labels[1])
+            let counts = counts.iter().map(|count| {
+                let (before, after) = (grouped(count.before), grouped(count.after));
+                format!("{} {before}{} → {after}{}", count.name, labels[0], labels[1])
             });
             screen.paragraph(10, NOTABLE, &counts.collect::<Vec<_>>().join("; "))?;
         }

@@ -41,7 +41,7 @@ impl<'a> Comparison<'a> {
 
     pub fn write_kernels(&self, screen: &mut Screen) -> io::Result<()> {
         self.write_heading(screen)?;
-        let (mut unchanged, mut labels) = (0, Vec::new());
+        let (mut unchanged, mut within_margin, mut labels) = (0, 0, Vec::new());
         for kernel in &self.diff.kernels {
             let Pair::Both(before, after) = &kernel.summaries else { continue };
             let figures = figures::rows([before, after]);
@@ -50,6 +50,11 @@ impl<'a> Comparison<'a> {
                 && lines.iter().all(|[old, new]| old == new)
             {
                 unchanged += 1;
+                continue;
+            }
+            let is_same_fate = |facts| label(facts).is_empty();
+            if figures::agree_within_margins([before, after]) && lines.iter().all(is_same_fate) {
+                (unchanged, within_margin) = (unchanged + 1, within_margin + 1);
                 continue;
             }
             screen.blank()?;
@@ -63,14 +68,24 @@ impl<'a> Comparison<'a> {
                     "Its counts depend on timing, so runs may differ anyway.",
                 )?;
             }
+            for ((report, summary), side) in
+                self.reports.iter().zip([before, after]).zip(["Before", "After"])
+            {
+                if let Some(remark) = report.estimate_remark(summary) {
+                    screen.paragraph(2, DIM, &format!("{side}: {remark}"))?;
+                }
+            }
             self.write_lines(screen, kernel, &lines)?;
             self.write_hot_lines(screen, kernel, [before, after])?;
             labels.extend(lines.iter().map(label));
         }
         screen.blank()?;
         for (side, label) in ["Only before", "Only after"].into_iter().enumerate() {
-            let lone =
-                self.diff.kernels.iter().filter(|own| own.summaries.sides()[1 - side].is_none());
+            let lone = self
+                .diff
+                .kernels
+                .iter()
+                .filter(|kernel| kernel.summaries.sides()[1 - side].is_none());
             let names: Vec<_> = lone.filter_map(|kernel| self.name(kernel, side)).collect();
             if !names.is_empty() {
                 screen.paragraph(0, PLAIN, &format!("{label}: {}.", names.join(", ")))?;
@@ -83,6 +98,9 @@ impl<'a> Comparison<'a> {
         }
         let changed = self.diff.kernels.len() - unchanged;
         let tally = match changed {
+            0 if within_margin > 0 => {
+                format!("{} the same, within the estimates' margins.", counted(unchanged, "kernel"))
+            }
             0 if self.reports.iter().any(|report| report.cut_short().is_some()) => {
                 format!("{} the same, as far as both ran.", counted(unchanged, "kernel"))
             }
@@ -129,18 +147,18 @@ impl<'a> Comparison<'a> {
                 let (report, line) = (&self.reports[side], &summary.lines[*pair.sides()[side]?]);
                 Some((report.place_of(summary, line), report.text_of(summary, line)))
             });
-            let source = sides.iter().flatten().last().map_or("", |own| own.1);
+            let source = sides.iter().flatten().last().map_or("", |side| side.1);
             screen
-                .clipped(2, &[(BOLD, &change(sides.map(|own| Some(own?.0)))), (PLAIN, source)])?;
+                .clipped(2, &[(BOLD, &change(sides.map(|side| Some(side?.0)))), (PLAIN, source)])?;
             let column = |of: fn(&LineFacts) -> Option<String>| {
-                change(facts.each_ref().map(|own| of(own.as_ref()?)))
+                change(facts.each_ref().map(|side| of(side.as_ref()?)))
             };
-            let splits = Some(column(|own| own.splits.clone())).filter(|own| !own.is_empty());
+            let splits = Some(column(|line| line.splits.clone())).filter(|text| !text.is_empty());
             let counts = format!(
                 "{}{}; idle {}",
-                column(|own| Some(own.fate.clone())),
-                splits.map(|own| format!("; split {own}")).unwrap_or_default(),
-                column(|own| Some(own.idle.clone())),
+                column(|line| Some(line.fate.clone())),
+                splits.map(|splits| format!("; split {splits}")).unwrap_or_default(),
+                column(|line| Some(line.idle.clone())),
             );
             let label = if label.is_empty() { String::new() } else { format!("{label}:") };
             screen.clipped(6, &[(NOTABLE, &label), (PLAIN, &counts)])?;

@@ -100,7 +100,7 @@ impl Report<'_> {
     /// The line that most of a row's instructions come from, or else its first instruction.
     fn busiest(&self, kernel: &Kernel, row: &[Stroke]) -> String {
         let mut lines = BTreeMap::<_, usize>::new();
-        let code = row.iter().flat_map(|own| &kernel.instructions[own.first..][..own.len]);
+        let code = row.iter().flat_map(|step| &kernel.instructions[step.first..][..step.len]);
         for position in code.filter_map(|instruction| self.position_of(instruction)) {
             *lines.entry(position).or_default() += 1;
         }

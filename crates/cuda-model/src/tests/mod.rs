@@ -1,0 +1,6 @@
+//! The model without the C interface. Computations stand in for kernels, so no toolkit is needed.
+
+mod graphs;
+mod harness;
+mod memory;
+mod streams;
