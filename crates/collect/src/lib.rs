@@ -13,6 +13,7 @@ mod pace;
 mod sampler;
 #[cfg(feature = "shader")]
 mod shading;
+mod site;
 mod tally;
 mod trace;
 

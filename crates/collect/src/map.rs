@@ -1,18 +1,20 @@
 //! The map of the grid: which warps were idle, and where they split.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use profile::{GridMap, SplitCells};
+use profile::{Cells, GridMap, SplitCells};
+
+use crate::site::{self, Site};
 
 /// For a grid of blocks or workgroups.
-pub(crate) const MAX_CELLS: u64 = 1024;
-/// The instructions that split in the most cells are named, up to this many times the map's size.
-const MAX_SPLIT_MAPS: usize = 64;
+pub(crate) const MAX_CELLS: u64 = 2048;
+/// The instructions that waste most have their cells named, up to this many times the map's size.
+const MAX_SPLIT_MAPS: usize = 32;
 
-/// One worker's part of the map. A site is anything that can split, numbered by the observer.
+/// One worker's part of the map.
 #[derive(Clone)]
 pub(crate) struct Mapper {
+    cells: Cells,
     map: GridMap,
     /// For each cell, the warps that were added.
     warps: Vec<u64>,
@@ -21,24 +23,17 @@ pub(crate) struct Mapper {
 }
 
 impl Mapper {
-    pub fn new(sites: usize, warps: u64, max_cells: u64) -> Mapper {
-        let warps_per_cell = warps.div_ceil(max_cells).max(1);
-        let cells = warps.div_ceil(warps_per_cell) as usize;
-        let [executed, idle, diverged, added] = [(); 4].map(|()| vec![0; cells]);
-        Mapper {
-            map: GridMap { warps_per_cell, executed, idle, diverged, splits: Vec::new() },
-            warps: added,
-            splits: vec![Vec::new(); sites],
-        }
+    pub fn new(sites: usize, cells: Cells) -> Mapper {
+        let Cells { warps_per_cell, tile, .. } = cells;
+        let [executed, idle, diverged, warps] = [(); 4].map(|()| vec![0; cells.count() as usize]);
+        let map = GridMap { warps_per_cell, tile, executed, idle, diverged, splits: Vec::new() };
+        Mapper { cells, map, warps, splits: vec![Vec::new(); sites] }
     }
 
-    pub fn cell_of(&self, warp: u64) -> u32 {
-        (warp / self.map.warps_per_cell) as u32
-    }
-
-    /// The first warp of the next cell.
-    pub fn end_of(&self, cell: u32) -> u64 {
-        (u64::from(cell) + 1) * self.map.warps_per_cell
+    /// The cell of a warp, and the first later warp that may lie in another.
+    pub fn find(&self, warp: u64) -> (u32, u64) {
+        let (cell, end) = self.cells.find(warp);
+        (cell as u32, end)
     }
 
     #[inline(always)]
@@ -68,32 +63,31 @@ impl Mapper {
         self.splits.iter_mut().zip(&other.splits).for_each(|(row, more)| unite(row, more));
     }
 
-    /// Lets the warps that were added stand for the rest of their cells, in a grid of `warps`.
-    pub fn extrapolate(&mut self, warps: u64) {
-        let GridMap { warps_per_cell, executed, idle, diverged, .. } = &mut self.map;
+    /// Lets the warps that were added stand for the rest of their cells.
+    pub fn extrapolate(&mut self) {
+        let GridMap { executed, idle, diverged, .. } = &mut self.map;
         for (cell, &added) in self.warps.iter().enumerate().filter(|(_, added)| **added > 0) {
-            let all = (warps - cell as u64 * *warps_per_cell).min(*warps_per_cell);
+            let all = self.cells.warps_in(cell as u64);
             for count in [&mut executed[cell], &mut idle[cell], &mut diverged[cell]] {
                 *count = (*count as f64 * all as f64 / added as f64) as u64;
             }
         }
     }
 
-    /// `instructions` has each site's. Inlined copies share one.
-    pub fn finish(self, instructions: impl Iterator<Item = Option<usize>>) -> GridMap {
+    pub fn finish(self, sites: &[Site]) -> GridMap {
         let mut rows = BTreeMap::new();
-        for (instruction, row) in instructions.zip(&self.splits) {
-            if let Some(instruction) = instruction.filter(|_| !row.is_empty()) {
+        for (site, row) in sites.iter().zip(&self.splits) {
+            if let Some(instruction) = site.instruction.filter(|_| !row.is_empty()) {
                 unite(rows.entry(instruction).or_default(), row);
             }
         }
         let cells = self.map.executed.len();
-        let listed = |(instruction, row): (usize, Vec<u64>)| {
+        let listed = |instruction: usize| {
+            let row = rows.get(&instruction)?;
             let is_set = |&cell: &u32| row[cell as usize / 64] >> (cell % 64) & 1 != 0;
-            SplitCells { instruction, cells: (0..cells as u32).filter(is_set).collect() }
+            Some(SplitCells { instruction, cells: (0..cells as u32).filter(is_set).collect() })
         };
-        let mut splits: Vec<_> = rows.into_iter().map(listed).collect();
-        splits.sort_by_key(|split| Reverse(split.cells.len()));
+        let mut splits: Vec<_> = site::by_waste(sites).into_iter().filter_map(listed).collect();
         let mut named = 0;
         splits.retain(|split| {
             named += split.cells.len();

@@ -6,6 +6,7 @@
 
 mod builder;
 mod caller;
+mod cells;
 mod code;
 mod compilation;
 mod counts;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 
 pub use builder::{Builder, NewLaunch, Sink};
 pub use caller::{Caller, PythonLine, Unprofiled};
+pub use cells::Cells;
 pub use code::{
     Construct, Flow, Function, Hint, Instruction, Kernel, KnownConditional, Position, SourceFile,
     Target, without_parameters, without_template_arguments,

@@ -1,8 +1,8 @@
 //! The checks that let readers index and add without fear.
 
 use crate::{
-    Accesses, Compilation, Counts, GridMap, InstructionCounts, Kernel, Launch, Profile, Regrouping,
-    Samples,
+    Accesses, Cells, Compilation, Counts, GridMap, InstructionCounts, Kernel, Launch, Profile,
+    Regrouping, Samples,
 };
 
 /// The most lane slots in a whole profile, which leaves room to add and to scale to percent.
@@ -87,7 +87,7 @@ impl Profile {
             unreached.all(|&instruction| instruction < len),
             "never ran a missing instruction",
         )?;
-        launch.samples.as_deref().map_or(Ok(()), |samples| check_samples(samples, len))
+        launch.samples.as_deref().map_or(Ok(()), |samples| check_samples(samples, launch, len))
     }
 }
 
@@ -156,10 +156,11 @@ fn check_counts(counts: &InstructionCounts) -> Checked {
     )
 }
 
-fn check_samples(samples: &Samples, len: usize) -> Checked {
+fn check_samples(samples: &Samples, launch: &Launch, len: usize) -> Checked {
     let mut steps = samples.traces.iter().flat_map(|trace| &trace.steps);
     require(
-        steps.all(|step| step.len > 0 && step.first.saturating_add(step.len) <= len),
+        steps.all(|step| step.len > 0 && step.first.saturating_add(step.len) <= len)
+            && fits(samples.traces.iter().map(|trace| trace.skipped)),
         "has a trace of missing instructions",
     )?;
     let arrays = samples.traffic.as_ref().map_or(0, |traffic| traffic.arrays.len());
@@ -169,7 +170,7 @@ fn check_samples(samples: &Samples, len: usize) -> Checked {
     if let Some(sample) = &samples.regrouping {
         check_regrouping(sample, len, is_known)?;
     }
-    samples.map.as_ref().map_or(Ok(()), |map| check_map(map, len))
+    samples.map.as_ref().map_or(Ok(()), |map| check_map(map, launch, len))
 }
 
 fn check_regrouping(
@@ -196,11 +197,13 @@ fn check_regrouping(
     )
 }
 
-fn check_map(map: &GridMap, len: usize) -> Checked {
+fn check_map(map: &GridMap, launch: &Launch, len: usize) -> Checked {
     let cells = map.executed.len();
     let columns = [&map.executed, &map.idle, &map.diverged];
     require(
         map.warps_per_cell > 0
+            && map.tile.is_none_or(|tile| !tile.contains(&0))
+            && Cells::of(launch, map).count() == cells as u64
             && u128::from(map.warps_per_cell) * cells as u128 <= MAX_SLOTS
             && columns.iter().all(|column| column.len() == cells && fits(column.iter().copied()))
             && map.splits.iter().all(|split| {

@@ -3,6 +3,7 @@
 //! Everything but the page is written to a [`Screen`], which escapes users' text.
 
 mod callers;
+mod comparison;
 mod ending;
 mod escape;
 mod metrics;
@@ -21,9 +22,10 @@ use std::collections::BTreeSet;
 use analysis::{Analysis, Fate, Line, Summary};
 use profile::{Instruction, Kernel, Position, Profile, Target};
 
+pub use comparison::Comparison;
 pub use metrics::{Metric, MetricLayout, UnknownMetric};
 pub use tables::Table;
-pub use terminal::{Checked, Comparison, Screen, Terminal, Traced, WarpChoice, WarpError};
+pub use terminal::{Checked, Screen, Terminal, Traced, WarpChoice, WarpError};
 
 /// How many lines a report leads with.
 const FINDINGS: usize = 5;

@@ -135,6 +135,11 @@ pub fn trips(&TripBin { least, most, .. }: &TripBin) -> String {
     if least == most { least.to_string() } else { format!("{least}-{most}") }
 }
 
+/// The share of the threads in a bin of trips.
+pub fn trip_share(&TripBin { share, .. }: &TripBin) -> String {
+    if share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }
+}
+
 impl Report<'_> {
     /// Where the counts come from, and how far to trust them.
     pub(crate) fn provenance(&self) -> String {

@@ -53,6 +53,10 @@ impl IdleLanes {
         self.uncharged += u64::from(len);
     }
 
+    pub fn issued(&self) -> u64 {
+        self.executed + self.uncharged
+    }
+
     /// The running group has parted at the end of `basic_block`.
     #[inline(always)]
     pub fn split(&mut self, basic_block: u32, tally: &mut Tally) {

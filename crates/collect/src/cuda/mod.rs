@@ -1,5 +1,6 @@
 //! Profiles the launches of a CUDA kernel on the simulator.
 
+mod album;
 mod checkpoint;
 mod idle;
 mod observations;
@@ -25,6 +26,7 @@ use crate::estimate::Population;
 use crate::order::{Dispatcher, Reordering};
 use crate::pace::Pace;
 use crate::sampler::Depth;
+use album::Album;
 use checkpoint::Board;
 use observations::Observations;
 use plan::Plan;
@@ -38,6 +40,7 @@ pub struct Collector {
     depth: Depth,
     plan: Plan,
     budget: Budget,
+    album: Album,
 }
 
 /// What is done for a launch that may not be allowed to end.
@@ -58,7 +61,14 @@ pub struct Collected {
 impl Collector {
     /// `kernel` is what [`catalog::Catalog::add_kernel`] returned for the program's sections.
     pub fn new(program: &Program, kernel: usize, depth: Depth) -> Collector {
-        Collector { kernel, depth, plan: Plan::new(program), budget: Budget::default() }
+        let plan = Plan::new(program);
+        Collector {
+            kernel,
+            depth,
+            album: Album::new(plan.sites()),
+            plan,
+            budget: Budget::default(),
+        }
     }
 
     /// Runs a launch of the program that this was made for.
@@ -91,6 +101,7 @@ impl Collector {
             plan,
             sampling: &sampling,
             population,
+            triggers: self.album.triggers(&sampling),
             dispatcher: Dispatcher::new(
                 pace,
                 reordering,
@@ -105,7 +116,10 @@ impl Collector {
         let Outcome { observers, traffic, fault, warnings, timing } =
             simulator.launch(program, launch, watcher);
         let seen = observers.into_iter().map(Watcher::finish).reduce(Observations::merge);
-        let seen = seen.unwrap_or_else(|| watcher().finish());
+        let mut seen = seen.unwrap_or_else(|| watcher().finish());
+        if !self.album.admit(&sampling, &seen.tally.sites(plan)) {
+            (seen.mapper, seen.traces) = (None, Vec::new());
+        }
         self.budget.earn(seen.tally.executed(plan));
 
         // The basic block in which a warp faults has traffic, and no issue.

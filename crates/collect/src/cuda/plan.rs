@@ -49,6 +49,7 @@ pub(super) struct BasicBlockPlan {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ProbePlan {
+    pub basic_block: usize,
     /// The first instruction that uses it.
     pub instruction: Option<usize>,
     /// How many instructions it guards, and how many its negation does.
@@ -61,7 +62,8 @@ impl Plan {
         let (mut basic_blocks, mut probes) = (Vec::new(), Vec::new());
         for basic_block in program.basic_blocks() {
             let (range, first_probe) = (basic_block.instructions(), probes.len());
-            probes.resize(first_probe + basic_block.probe_count(), ProbePlan::default());
+            let unused = ProbePlan { basic_block: basic_blocks.len(), ..ProbePlan::default() };
+            probes.resize(first_probe + basic_block.probe_count(), unused);
             for index in range.clone() {
                 let Probes { guard, selector } = program.probes()[index];
                 for probe in guard.into_iter().chain(selector) {
@@ -102,10 +104,9 @@ impl Plan {
         }
     }
 
-    /// The instruction of each site of the grid map: each probe, and then each basic block's end.
-    pub fn sites(&self) -> impl Iterator<Item = Option<usize>> {
-        let probes = self.probes.iter().map(|probe| probe.instruction);
-        probes.chain(self.basic_blocks.iter().map(|basic_block| Some(basic_block.last())))
+    /// The sites that can split are the probes, and then the end of each basic block.
+    pub fn sites(&self) -> usize {
+        self.probes.len() + self.basic_blocks.len()
     }
 
     pub fn access_site(&self, instruction: usize) -> Option<usize> {

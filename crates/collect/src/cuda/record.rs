@@ -14,6 +14,7 @@ use super::sampling::Sampling;
 use super::schedule;
 use super::traffic::{self, Caches};
 use crate::estimate::{self, Population, Scaled};
+use crate::map::Mapper;
 use crate::trace;
 
 pub(super) struct Recorder<'a> {
@@ -51,7 +52,7 @@ impl Recorder<'_> {
 
         let growth = counts.executed() as f64 / seen.tally.executed(self.plan).max(1) as f64;
         seen.balance.longest_warps = (seen.balance.longest_warps as f64 * growth) as u64;
-        seen.mapper.iter_mut().for_each(|mapper| mapper.extrapolate(population.warps));
+        seen.mapper.iter_mut().for_each(Mapper::extrapolate);
         // A unit whose slow warps are still running would look faster than it is.
         let unit_of = |warp: &WarpPaths| self.sampling.unit_of(warp.id);
         let mut finished = HashMap::<u64, u64>::new();
@@ -65,11 +66,12 @@ impl Recorder<'_> {
     fn samples(&self, observations: Observations, schedule: Schedule) -> Samples {
         let &Recorder { program, plan, launch, sampling, .. } = self;
         let Observations { tally, mapper, traces, paths: mut warps, .. } = observations;
-        let mut samples = Samples {
-            traces: trace::worth_keeping(traces),
-            map: mapper.map(|mapper| mapper.finish(plan.sites())),
-            ..Samples::default()
-        };
+        let mut samples = Samples::default();
+        if let Some(mapper) = mapper {
+            let sites = tally.sites(plan);
+            samples.traces = trace::worth_keeping(traces, &sites);
+            samples.map = Some(mapper.finish(&sites));
+        }
         if warps.is_empty() {
             return samples;
         }

@@ -10,8 +10,8 @@ use sim::WarpId;
 use super::plan::Plan;
 use crate::sampler::{Sampler, TracedWarps};
 
-/// A kernel's first launches get traces and a grid map.
-const PICTURED_LAUNCHES: u64 = 4;
+/// In a kernel's first launches, a sample of warps is traced from the start.
+const TRACED_LAUNCHES: u64 = 4;
 const TRACED_WARPS: u64 = 32;
 /// About the most warps whose threads' paths are followed in one launch.
 const FOLLOWED_WARPS: u64 = 256;
@@ -58,7 +58,7 @@ impl Budget {
 
     pub fn next_launch(&mut self, plan: &Plan, grid: Dim3, block: Dim3) -> Sampling {
         let mut sampling = Sampling::none(grid, block);
-        sampling.pictures = self.launches < PICTURED_LAUNCHES;
+        (sampling.is_mapped, sampling.is_traced) = (true, self.launches < TRACED_LAUNCHES);
         // Threads that cooperate are not regrouped, so fewer of their paths are needed.
         let wanted = if plan.cooperates { RECORDED_WARPS } else { FOLLOWED_WARPS };
         let warps = wanted
@@ -66,7 +66,7 @@ impl Budget {
             .min(sampling.warps());
         let has_credit = self.spent <= FIRST_CREDIT + self.earned / INSTRUCTIONS_PER_CREDIT;
         // An iteration's later launches may be unlike its first, so some are always followed.
-        if has_credit || sampling.pictures || self.launches.is_power_of_two() {
+        if has_credit || sampling.is_traced || self.launches.is_power_of_two() {
             let unit = sampling.unit_warps();
             let units = |warps: u64| (warps / unit).max(FEWEST_UNITS);
             let sampler = Sampler::new(sampling.warps() / unit, units(warps));
@@ -94,15 +94,23 @@ pub(super) struct Sampling {
     pub grid: Dim3,
     pub block: Dim3,
     pub warps_per_block: u64,
-    /// Whether the launch gets traces and a grid map.
-    pub pictures: bool,
+    pub is_mapped: bool,
+    /// Whether a sample of warps is traced from the start.
+    pub is_traced: bool,
     followed: Option<Followed>,
 }
 
 impl Sampling {
     pub fn none(grid: Dim3, block: Dim3) -> Sampling {
         let warps_per_block = block.volume().div_ceil(WIDTH as u64);
-        Sampling { grid, block, warps_per_block, pictures: false, followed: None }
+        Sampling {
+            grid,
+            block,
+            warps_per_block,
+            is_mapped: false,
+            is_traced: false,
+            followed: None,
+        }
     }
 
     pub fn warps(&self) -> u64 {
@@ -127,11 +135,15 @@ impl Sampling {
     }
 
     fn traced(&self) -> Option<TracedWarps> {
-        self.pictures.then(|| TracedWarps::new(self.warps(), TRACED_WARPS))
+        self.is_traced.then(|| TracedWarps::new(self.warps(), TRACED_WARPS))
     }
 
     pub fn traces(&self, id: WarpId) -> bool {
         self.traced().is_some_and(|traced| traced.contains(self.number(id)))
+    }
+
+    pub fn follows_any(&self) -> bool {
+        self.followed.is_some()
     }
 
     pub fn follows(&self, id: WarpId) -> bool {
@@ -199,7 +211,7 @@ mod tests {
     fn no_sampled_warp_lies_before_the_next_candidate() {
         for (blocks, followed) in [(1, None), (300, Some((1, 7))), (41, Some((6, 5)))] {
             let sampling = Sampling {
-                pictures: true,
+                is_traced: true,
                 followed: followed.map(|(unit, stride)| Followed {
                     unit,
                     sampler: Sampler { stride },

@@ -5,6 +5,7 @@ use sass::Opcode;
 use sim::{Probe, Program, Space, Traffic};
 
 use super::plan::{BasicBlockPlan, Plan, ProbePlan};
+use crate::site::Site;
 use crate::tally::BasicBlockTally;
 
 /// One worker's counts.
@@ -76,6 +77,23 @@ impl Tally {
 
     pub fn diverged(&self) -> bool {
         self.basic_blocks.iter().any(|entry| entry.tally.diverged > 0)
+    }
+
+    pub fn sites(&self, plan: &Plan) -> Vec<Site> {
+        let site = |instruction, splits: u64, idle: u64| Site {
+            instruction,
+            waste: if splits > 0 { splits + idle } else { 0 },
+        };
+        let probes = self.probes.iter().zip(&plan.probes).map(|(probe, plan)| {
+            let off = self.basic_blocks[plan.basic_block].tally.threads - probe.lanes;
+            let [plain, negated] = plan.guards.map(u64::from);
+            site(plan.instruction, probe.split, plain * off + negated * probe.lanes)
+        });
+        let ends = self.basic_blocks.iter().zip(&plan.basic_blocks).map(|(entry, plan)| {
+            let BasicBlockTally { diverged, guard_split, idle, .. } = entry.tally;
+            site(Some(plan.last()), diverged + guard_split, idle)
+        });
+        probes.chain(ends).collect()
     }
 
     /// `traffic` has an entry for each instruction.

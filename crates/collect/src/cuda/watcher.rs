@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanes::Mask;
-use profile::{Balance, TraceStep};
+use profile::{Balance, Cells, TraceStep};
 use sim::{Access, Issue, Observer, Program, Traffic, WarpId};
 
 use super::checkpoint::{Board, Snapshot};
@@ -17,7 +17,7 @@ use super::tally::{Entry, Tally};
 use crate::estimate::{Population, Strata};
 use crate::map::{MAX_CELLS, Mapper};
 use crate::order::Dispatcher;
-use crate::trace::{Tracer, WarpTrace};
+use crate::trace::{Tracer, Tracers, Triggers, WarpTrace};
 
 /// What the watchers of one launch share.
 pub(super) struct Shared<'a> {
@@ -25,6 +25,7 @@ pub(super) struct Shared<'a> {
     pub plan: &'a Plan,
     pub sampling: &'a Sampling,
     pub population: Population<'a>,
+    pub triggers: Triggers,
     pub dispatcher: Dispatcher,
     pub board: Board<'a>,
 }
@@ -39,6 +40,7 @@ pub(super) struct Watcher<'a> {
     cell: u32,
     tally: Tally,
     mapper: Option<Mapper>,
+    triggers: Triggers,
     traces: Vec<WarpTrace>,
     paths: Vec<WarpPaths>,
     /// Of the blocks that are done, and the number and the balance of the one that is ending.
@@ -53,21 +55,49 @@ pub(super) struct Watcher<'a> {
 pub(super) struct Warp {
     id: WarpId,
     idle: IdleLanes,
-    /// Its cell of the grid map. This and `diverged` are kept only while there is a map.
+    /// Its cell of the grid map, if there is one.
     cell: u32,
     predicated_off: u64,
     diverged: u64,
     sample: Option<Box<Sample>>,
 }
 
+#[derive(Default)]
 struct Sample {
-    tracer: Option<Tracer>,
+    tracers: Tracers,
     paths: Option<WarpPaths>,
+}
+
+impl Warp {
+    /// Its lanes disagreed at `site`, in the basic block of `len` instructions that it just issued.
+    #[inline(always)]
+    fn mark_split(
+        &mut self,
+        mapper: &mut Option<Mapper>,
+        triggers: &mut Triggers,
+        site: usize,
+        len: u32,
+    ) {
+        let Some(mapper) = mapper else { return };
+        mapper.mark_split(site, self.cell);
+        if triggers.is_armed(site, self.cell) {
+            self.start_trace(triggers, site, len);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn start_trace(&mut self, triggers: &mut Triggers, site: usize, len: u32) {
+        let tracer = triggers.fire(site, self.cell, self.idle.issued() - u64::from(len));
+        self.sample.get_or_insert_default().tracers.start(tracer);
+    }
 }
 
 impl<'a> Watcher<'a> {
     pub fn new(shared: &'a Shared<'a>) -> Watcher<'a> {
         let &Shared { plan, sampling, .. } = shared;
+        let &Sampling { grid, block, warps_per_block, is_mapped, .. } = sampling;
+        let cells = || Cells::at_most(MAX_CELLS, grid, block, warps_per_block);
         Watcher {
             shared,
             plan,
@@ -75,9 +105,8 @@ impl<'a> Watcher<'a> {
             plain: 0..0,
             cell: 0,
             tally: Tally::new(plan),
-            mapper: sampling
-                .pictures
-                .then(|| Mapper::new(plan.sites().count(), sampling.warps(), MAX_CELLS)),
+            mapper: is_mapped.then(|| Mapper::new(plan.sites(), cells())),
+            triggers: shared.triggers.clone(),
             traces: Vec::new(),
             paths: Vec::new(),
             balance: Balance::default(),
@@ -94,23 +123,24 @@ impl<'a> Watcher<'a> {
         let number = self.sampling.number(id);
         self.plain = number + 1..self.sampling.next_candidate(number);
         if let Some(mapper) = &self.mapper {
-            self.cell = mapper.cell_of(number);
-            self.plain.end = self.plain.end.min(mapper.end_of(self.cell));
+            let (cell, end) = mapper.find(number);
+            (self.cell, self.plain.end) = (cell, self.plain.end.min(end));
         }
-        let tracer = self.sampling.traces(id).then(Tracer::default);
+        let mut tracers = Tracers::default();
+        if self.sampling.traces(id) {
+            tracers.start(Tracer::default());
+        }
         let paths = self
             .sampling
             .follows(id)
             .then(|| WarpPaths::new(self.plan, id, lanes, self.sampling.records(id)));
-        (tracer.is_some() || paths.is_some()).then(|| Box::new(Sample { tracer, paths }))
+        (tracers.is_running() || paths.is_some()).then(|| Box::new(Sample { tracers, paths }))
     }
 
     #[inline(never)]
     fn keep(&mut self, id: WarpId, idle: u64, sample: Sample) {
-        if let Some(tracer) = sample.tracer {
-            let block = self.sampling.block_coordinates(id.block);
-            self.traces.push(tracer.finish(self.sampling.number(id), idle, block, id.warp));
-        }
+        let block = self.sampling.block_coordinates(id.block);
+        self.traces.extend(sample.tracers.finish(self.sampling.number(id), idle, block, id.warp));
         self.paths.extend(sample.paths.map(WarpPaths::finish));
     }
 
@@ -173,12 +203,13 @@ impl Observer for Watcher<'_> {
                 if tally.marked_cell != warp.cell && std::hint::black_box(split) {
                     std::hint::cold_path();
                     tally.marked_cell = warp.cell;
-                    self.mapper.iter_mut().for_each(|mapper| mapper.mark_split(probe, warp.cell));
+                    warp.mark_split(&mut self.mapper, &mut self.triggers, probe, issue.len);
                 }
             }
             warp.predicated_off += u64::from(off);
         }
 
+        let end = self.plan.probes.len() + issue.basic_block;
         tally.issues += 1;
         tally.threads += u64::from(threads);
         tally.threads_on += u64::from(on.count_ones());
@@ -187,13 +218,15 @@ impl Observer for Watcher<'_> {
             tally.diverged += 1;
             tally.divergent_targets += u64::from(issue.divergent_targets);
             warp.idle.split(issue.basic_block as u32, &mut self.tally);
-            if let Some(mapper) = &mut self.mapper {
-                warp.diverged += 1;
-                mapper.mark_split(self.plan.probes.len() + issue.basic_block, warp.cell);
-            }
+            warp.diverged += 1;
+            warp.mark_split(&mut self.mapper, &mut self.triggers, end, issue.len);
         } else if on != active && !*is_flow {
-            tally.guard_split += u64::from(on != 0);
             warp.predicated_off += u64::from(threads - on.count_ones());
+            if on != 0 {
+                std::hint::cold_path();
+                tally.guard_split += 1;
+                warp.mark_split(&mut self.mapper, &mut self.triggers, end, issue.len);
+            }
         }
 
         if let Some(sample) = &mut warp.sample {
@@ -201,8 +234,8 @@ impl Observer for Watcher<'_> {
             if let Some(paths) = &mut sample.paths {
                 paths.issue(self.plan, &issue);
             }
-            if let Some(tracer) = sample.tracer.as_mut().filter(|tracer| !tracer.is_full()) {
-                trace(tracer, self.plan, &Issue { ..issue });
+            if sample.tracers.is_running() {
+                trace(&mut sample.tracers, self.plan, &Issue { ..issue });
             }
         }
     }
@@ -244,7 +277,7 @@ impl Observer for Watcher<'_> {
     }
 
     fn claim(&mut self, wanted: u64, traffic: &[Traffic]) -> Option<Range<u64>> {
-        let Shared { program, plan, sampling, population, dispatcher, board } = self.shared;
+        let Shared { program, plan, sampling, population, dispatcher, board, .. } = self.shared;
         let claim = dispatcher.claim(wanted, || sampling.picked_blocks())?;
         if claim.is_scattered {
             self.strata
@@ -263,15 +296,15 @@ impl Observer for Watcher<'_> {
 }
 
 #[inline(never)]
-fn trace(tracer: &mut Tracer, plan: &Plan, issue: &Issue) {
+fn trace(tracers: &mut Tracers, plan: &Plan, issue: &Issue) {
     let basic_block = &plan.basic_blocks[issue.basic_block];
-    for index in basic_block.instructions() {
+    tracers.record(basic_block.instructions().map(|index| {
         let on = match plan.probed[index].guard {
             Some(probe) if probe.negated => issue.active & !issue.probes[usize::from(probe.index)],
             Some(probe) => issue.probes[usize::from(probe.index)],
             None if index == basic_block.last() => issue.on,
             None => issue.active,
         };
-        tracer.push(TraceStep { first: index, len: 1, active: issue.active.into(), on: on.into() });
-    }
+        TraceStep { first: index, len: 1, active: issue.active.into(), on: on.into() }
+    }));
 }

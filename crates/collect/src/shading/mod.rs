@@ -54,7 +54,7 @@ pub fn run_shader(
     tallies.into_iter().for_each(|other| tally.merge(other));
     let (counts, estimate) = match scaled {
         Some((counts, estimate)) => {
-            tally.mapper.extrapolate(plan.population().warps);
+            tally.mapper.extrapolate();
             (counts, Some(estimate))
         }
         None => (counts_of(&tally), None),

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
-use profile::{Compilation, Flow};
+use profile::{Cells, Compilation, Dim3, Flow};
 use shader::{Launch, Program, Shape};
 
 use super::heatmap::Heatmap;
@@ -87,15 +87,14 @@ impl<'a> Plan<'a> {
 
     pub fn new_mapper(&self) -> Mapper {
         let is_picture = matches!(self.launch.shape, Shape::Pixels { .. });
-        let max_cells = if is_picture { MAX_PIXEL_CELLS } else { MAX_CELLS };
-        Mapper::new(self.sites().count(), self.launch.groups() * self.waves_per_group, max_cells)
+        let most = if is_picture { MAX_PIXEL_CELLS } else { MAX_CELLS };
+        let (grid, block) = (Dim3(self.launch.grid()), Dim3(self.launch.block(self.program)));
+        Mapper::new(self.sites(), Cells::at_most(most, grid, block, self.waves_per_group))
     }
 
-    /// The instruction of each site of the grid map: each basic block's branch, and then each gate.
-    pub fn sites(&self) -> impl Iterator<Item = Option<usize>> {
-        let blocks = self.program.blocks.iter();
-        let branches = blocks.map(|block| block.branch.as_ref().map(|branch| branch.instruction));
-        branches.chain(self.program.gates.iter().map(|gate| Some(gate.instruction)))
+    /// The sites that can split are the branch of each basic block, and then the gates.
+    pub fn sites(&self) -> usize {
+        self.program.blocks.len() + self.program.gates.len()
     }
 }
 

@@ -8,6 +8,7 @@ use shader::Hazard;
 use super::plan::Plan;
 use crate::estimate::Strata;
 use crate::map::Mapper;
+use crate::site::Site;
 use crate::tally::BasicBlockTally;
 use crate::trace::{self, WarpTrace};
 
@@ -58,9 +59,17 @@ impl Tally {
     }
 
     pub fn into_samples(self, plan: &Plan) -> Samples {
+        let branches = plan.program.blocks.iter().zip(&self.blocks).map(|(block, tally)| Site {
+            instruction: block.branch.as_ref().map(|branch| branch.instruction),
+            waste: tally.diverged + tally.idle,
+        });
+        let gates = plan.program.gates.iter().zip(&self.gates);
+        let gates = gates
+            .map(|(gate, tally)| Site { instruction: Some(gate.instruction), waste: tally.split });
+        let sites: Vec<_> = branches.chain(gates).collect();
         Samples {
-            traces: trace::worth_keeping(self.traces),
-            map: Some(self.mapper.finish(plan.sites())),
+            traces: trace::worth_keeping(self.traces, &sites),
+            map: Some(self.mapper.finish(&sites)),
             ..Samples::default()
         }
     }

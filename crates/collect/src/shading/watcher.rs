@@ -8,7 +8,7 @@ use shader::{Hazard, Observer, Waiting};
 
 use super::plan::Plan;
 use super::tally::Tally;
-use crate::trace::Tracer;
+use crate::trace::{Tracer, Tracers, Triggers};
 
 /// What is counted for a wave until it ends.
 #[derive(Default)]
@@ -18,7 +18,9 @@ struct Running {
     executed: u64,
     threads: u64,
     diverged: u64,
-    tracer: Option<Tracer>,
+    /// The lanes that ran its last basic block.
+    active: u64,
+    tracers: Tracers,
     /// For the heatmap: the instructions that each lane was active in.
     busy: Option<Box<[u64; 64]>>,
 }
@@ -26,6 +28,7 @@ struct Running {
 pub(super) struct Watcher<'a> {
     plan: &'a Plan<'a>,
     tally: Tally,
+    triggers: Triggers,
     current: Running,
     /// The other waves of the group. The current one's place is left empty.
     paused: Vec<Running>,
@@ -40,6 +43,7 @@ impl<'a> Watcher<'a> {
         Watcher {
             plan,
             tally: Tally::new(plan),
+            triggers: Triggers::new(std::iter::repeat_n(plan.traced.is_some(), plan.sites())),
             current: Running::default(),
             paused,
             place: 0,
@@ -53,6 +57,15 @@ impl<'a> Watcher<'a> {
             self.record_group();
         }
         self.tally
+    }
+
+    /// From the basic block that has just run.
+    #[cold]
+    fn start_trace(&mut self, block: usize) {
+        let Running { cell, executed, active, .. } = self.current;
+        let mut tracer = self.triggers.fire(block, cell, executed - self.plan.lengths[block]);
+        steps(self.plan, block, active).for_each(|step| tracer.push(step));
+        self.current.tracers.start(tracer);
     }
 
     /// Of the last group, which has ended.
@@ -73,9 +86,8 @@ impl<'a> Watcher<'a> {
         let idle = wave.executed * u64::from(launch.wave) - wave.threads;
         self.tally.strata.finish_warp(wave.executed);
         self.tally.mapper.add_warp(wave.cell, wave.executed, idle, wave.diverged);
-        let finish =
-            |tracer: Tracer| tracer.finish(number, idle, Dim3(launch.group_at(group)), index);
-        self.tally.traces.extend(wave.tracer.map(finish));
+        let block = Dim3(launch.group_at(group));
+        self.tally.traces.extend(wave.tracers.finish(number, idle, block, index));
         if let Some((heatmap, busy)) = self.plan.heatmap.as_ref().zip(wave.busy) {
             for (busy, thread) in busy.iter().zip(index * launch.wave..(index + 1) * launch.wave) {
                 heatmap.set(
@@ -96,14 +108,15 @@ impl Observer for Watcher<'_> {
         self.place = (number % plan.waves_per_group) as usize;
         std::mem::swap(&mut self.current, &mut self.paused[self.place]);
         if self.current.number != Some(number) {
-            let traced = plan.traced.is_some_and(|traced| traced.contains(number));
-            let started = Running {
+            let mut started = Running {
                 number: Some(number),
-                cell: self.tally.mapper.cell_of(number),
-                tracer: traced.then(Tracer::default),
+                cell: self.tally.mapper.find(number).0,
                 busy: plan.heatmap.is_some().then(|| Box::new([0; 64])),
                 ..Running::default()
             };
+            if plan.traced.is_some_and(|traced| traced.contains(number)) {
+                started.tracers.start(Tracer::default());
+            }
             let ended = std::mem::replace(&mut self.current, started);
             self.record(ended);
             self.tally.strata.start_warp();
@@ -122,12 +135,9 @@ impl Observer for Watcher<'_> {
         }
         self.current.executed += length;
         self.current.threads += length * lanes;
-        if let Some(tracer) = self.current.tracer.as_mut().filter(|tracer| !tracer.is_full()) {
-            let Plan { program, selects, .. } = self.plan;
-            for &first in selects.issued_with(block).flat_map(|at| &program.blocks[at].instructions)
-            {
-                tracer.push(TraceStep { first: first as usize, len: 1, active, on: active });
-            }
+        self.current.active = active;
+        if self.current.tracers.is_running() {
+            self.current.tracers.record(steps(self.plan, block, active));
         }
         if let Some(busy) = &mut self.current.busy {
             for (lane, busy) in busy.iter_mut().enumerate() {
@@ -145,8 +155,13 @@ impl Observer for Watcher<'_> {
             tally.jumps += 1;
             tally.diverged += 1;
             tally.divergent_targets += u64::from(ways - 1);
-            self.current.diverged += u64::from(!self.plan.selects.covers(block));
             self.tally.mapper.mark_split(block, self.current.cell);
+            if !self.plan.selects.covers(block) {
+                self.current.diverged += 1;
+                if self.triggers.is_armed(block, self.current.cell) {
+                    self.start_trace(block);
+                }
+            }
         }
     }
 
@@ -186,4 +201,10 @@ impl Observer for Watcher<'_> {
     fn hazard(&mut self, instruction: usize, hazard: Hazard, times: u32) {
         *self.tally.hazards.entry((instruction, hazard)).or_default() += u64::from(times);
     }
+}
+
+fn steps(plan: &Plan, block: usize, active: u64) -> impl Iterator<Item = TraceStep> {
+    let issued =
+        plan.selects.issued_with(block).flat_map(|at| &plan.program.blocks[at].instructions);
+    issued.map(move |&first| TraceStep { first: first as usize, len: 1, active, on: active })
 }

@@ -6,8 +6,15 @@ use proptest::test_runner::RngSeed;
 use sass::{Arch, Listing};
 use sim::{Launch, Linkage, Memory, Path, Program, Simulator};
 
-/// Launches a listing that starts with the thread's index in R0 and its block's in R1.
-fn collect(body: &str, blocks: u32, threads: u32, workers: usize, depth: Depth) -> NewLaunch {
+/// Launches a listing that starts with the thread's index in R0 and its block's in R1, once with
+/// each number of blocks.
+fn collect_each(
+    body: &str,
+    grids: &[u32],
+    threads: u32,
+    workers: usize,
+    depth: Depth,
+) -> Vec<NewLaunch> {
     let text = format!("S2R R0, SR_TID.X;\nS2R R1, SR_CTAID.X;\n{body}");
     let sections = Listing::parse(&text, Arch::HOPPER).unwrap().sections;
     let mut builder = Builder::default();
@@ -15,18 +22,23 @@ fn collect(body: &str, blocks: u32, threads: u32, workers: usize, depth: Depth) 
         .add_kernel(&mut builder, "k", Arch::HOPPER, &sections, |_| false)
         .unwrap();
     let program = Program::link(Arch::HOPPER, sections, &Linkage::NONE, Path::chosen().unwrap());
-    let memory = Memory::new();
-    let launch = Launch::new([blocks, 1, 1], [threads, 1, 1], &[], &memory);
-    let collected = Collector::new(&program, kernel, depth).launch(
-        &Simulator::new(workers),
-        &program,
-        &launch,
-        &Checkpoints { deadline: None, save: &drop },
-    );
-    assert_eq!(collected.fault, None);
-    builder.add_launch(collected.record.clone()).unwrap();
+    let (memory, simulator) = (Memory::new(), Simulator::new(workers));
+    let mut collector = Collector::new(&program, kernel, depth);
+    let mut records = Vec::new();
+    for &blocks in grids {
+        let launch = Launch::new([blocks, 1, 1], [threads, 1, 1], &[], &memory);
+        let checkpoints = Checkpoints { deadline: None, save: &drop };
+        let collected = collector.launch(&simulator, &program, &launch, &checkpoints);
+        assert_eq!(collected.fault, None);
+        builder.add_launch(collected.record.clone()).unwrap();
+        records.push(collected.record);
+    }
     builder.finish().validate().unwrap();
-    collected.record
+    records
+}
+
+fn collect(body: &str, blocks: u32, threads: u32, workers: usize, depth: Depth) -> NewLaunch {
+    collect_each(body, &[blocks], threads, workers, depth).remove(0)
 }
 
 fn one_warp(body: &str) -> NewLaunch {
@@ -116,8 +128,41 @@ fn samples_stay_small_however_long_or_wide_the_launch() {
     let samples = collect(body, 3000, 64, 2, Depth::Full).launch.samples.unwrap();
     assert_eq!(samples.traces.len(), 8);
     assert!(samples.traces[0].truncated && samples.traces[0].steps.len() == 1024);
-    assert!(samples.map.unwrap().executed.len() <= 1024);
+    assert!(samples.map.unwrap().executed.len() <= 2048);
     assert!((4096..=8192).contains(&samples.regrouping.unwrap().threads));
+}
+
+/// Only block 777 splits, after a loop that is longer than a trace.
+const RARE_AND_LATE: &str = "
+    MOV R2, 0x1000;
+.L_again:
+    IADD3 R2, R2, -0x1, RZ;
+    ISETP.GT.AND P0, PT, R2, RZ, PT;
+    @P0 BRA `(.L_again);
+    ISETP.EQ.AND P1, PT, R1, 0x309, PT;
+    ISETP.LT.AND P1, PT, R0, 0x4, P1;
+    @P1 BRA `(.L_end);
+    NOP;
+.L_end:
+    EXIT;";
+
+#[test]
+fn a_rare_and_late_split_has_a_trace_on_any_number_of_threads() {
+    let [alone, together] = [1, 3].map(|workers| {
+        collect(RARE_AND_LATE, 1000, 32, workers, Depth::Full).launch.samples.unwrap().traces
+    });
+    assert_eq!(alone, together);
+    let splitting = alone.iter().filter(|trace| trace.splits().next().is_some());
+    let found: Vec<_> = splitting.map(|trace| (trace.block.0[0], trace.skipped)).collect();
+    assert_eq!(found, [(777, 3 + 3 * 0x1000)]);
+}
+
+#[test]
+fn a_later_launch_is_pictured_if_it_splits_somewhere_new() {
+    let records = collect_each(RARE_AND_LATE, &[1, 1, 1, 1, 1, 2, 778, 778], 32, 2, Depth::Full);
+    let has_map = |record: &NewLaunch| record.launch.samples.iter().any(|it| it.map.is_some());
+    let pictured: Vec<_> = records.iter().map(has_map).collect();
+    assert_eq!(pictured, [true, true, true, true, false, false, true, false]);
 }
 
 #[derive(Clone, Debug)]

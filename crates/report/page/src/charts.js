@@ -21,7 +21,7 @@ function showBranchStatistics(view) {
     view.outcomes.reduce((sum, [, count]) => sum + count, 0),
   );
   const rows = view.outcomes.map(([label, count]) => {
-    const each = view.warps ? `${(count / view.warps).toFixed(2)} per ${WARP}` : "";
+    const each = view.warps ? `${fixed(count / view.warps, 2)} per ${WARP}` : "";
     return barRow(label, meter(count / total, OUTCOME_KINDS[label] ?? "working"), count, each);
   });
   byId("branches").replaceChildren(...rows);

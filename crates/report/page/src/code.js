@@ -1,15 +1,9 @@
 // Source beside machine code, linked both ways and shaded by waste.
 
-const CODE_ROW_HEIGHT = 20;
-
 /** A driver's listing has no source lines and no counts, so it stands apart. */
 class MachineCode {
   constructor() {
-    /** @type {string[]} */
-    this.listing = [];
-    const row = (/** @type {number} */ at) =>
-      make("div", "machine-row", make("span", "text", this.listing[at].replace("\t", "    ")));
-    this.list = new List("machine-code", CODE_ROW_HEIGHT, row, () => {});
+    this.listing = new Listing("machine-code", null, () => {});
   }
 
   /** @param {Kernel} kernel */
@@ -17,8 +11,7 @@ class MachineCode {
     byId("machine-card").hidden = machineCode === null;
     byId("machine-title").textContent = machineCode?.title ?? "";
     byId("machine-resources").textContent = machineCode?.resources ?? "";
-    this.listing = machineCode?.listing ?? [];
-    this.list.reset(this.listing.length);
+    this.listing.fill(machineCode, () => machineCode?.listing ?? []);
   }
 }
 
@@ -34,13 +27,13 @@ class CodePanes {
     this.generated = new Map();
     /** @type {Map<string, Line>} by place */
     this.conditionals = new Map();
-    /** @type {Map<string, number>} by place */
+    /** @type {Map<string, string>} by place */
     this.times = new Map();
     /** @type {Map<number, Access>} */
     this.accesses = new Map();
     this.file = -1;
-    /** @type {string[]} */
-    this.text = [];
+    /** @type {{source?: string, instruction?: number}} what was chosen here, and not by a line */
+    this.choices = {};
     /** @type {Set<number>} */
     this.linkedInstructions = new Set();
     /** @type {Set<string>} */
@@ -48,21 +41,15 @@ class CodePanes {
     this.mostIdle = 1;
     this.mostWasted = 1;
 
-    this.source = new List(
+    this.source = new Listing(
       "source",
-      CODE_ROW_HEIGHT,
-      (at) => this.sourceRow(at),
-      (at) => {
-        if (this.file >= 0) this.showPlace([this.file, at + 1]);
-      },
+      (at) => this.trimSource(at),
+      (at) => this.showPlace([this.file, at + 1]),
     );
-    this.code = new List(
+    this.code = new Listing(
       "code",
-      CODE_ROW_HEIGHT,
-      (at) => this.codeRow(at),
-      (at) => {
-        this.showInstruction(at);
-      },
+      (at) => this.trimCode(at),
+      (at) => this.showInstruction(at),
     );
     this.files = typedById("file", HTMLSelectElement);
     this.files.addEventListener("change", () => this.openFile(Number(this.files.value)));
@@ -97,7 +84,7 @@ class CodePanes {
 
     const files = [
       ...new Set(kernel.instructions.flatMap(([, , all]) => all.map(([file]) => file))),
-    ];
+    ].sort((one, other) => Number(PAGE.files[one].library) - Number(PAGE.files[other].library));
     this.files.replaceChildren(
       ...files.map((file) => new Option(PAGE.files[file].name, `${file}`)),
     );
@@ -105,21 +92,58 @@ class CodePanes {
     const digits = grouped(largest(view.counts.map(([, executed]) => executed))).length;
     document.documentElement.style.setProperty("--digits", `${Math.max(6, digits)}ch`);
     this.link([], []);
-    this.code.reset(kernel.instructions.length);
+    this.code.fill(kernel, () => kernel.instructions.map(([, text]) => text));
     this.openFile(files[0] ?? -1);
-    if (view.lines.length > 0) this.showConditional(view.lines[0]);
-    else this.showInstruction(view.counts[0]?.[0] ?? 0);
+    this.showFirst(view);
+    this.choices = {};
   }
 
-  /** @param {number} file -1 for none */
-  openFile(file) {
-    this.file = file;
-    this.files.value = `${file}`;
-    const text = file < 0 ? null : PAGE.files[file].text;
-    const lack =
-      file < 0 ? "No line information: compile with -lineinfo." : "This file was not saved.";
-    this.text = text?.replace(/\r?\n$/, "").split(/\r?\n/) ?? [lack];
-    this.source.reset(this.text.length);
+  /**
+   * The user's own code, even in a library's kernel.
+   * @param {View} view
+   */
+  showFirst({ lines, costs, counts }) {
+    const line = lines.find(({ place }) => isUsers(place));
+    const hottest = costs.hottest.find(({ place }) => isUsers(place));
+    const written = counts.find(([index]) => isUsers(this.instructions[index][2][0]));
+    if (line) this.showConditional(line);
+    else if (hottest) this.showSubject(hottest);
+    else if (!written && lines.length > 0) this.showConditional(lines[0]);
+    else this.showInstruction((written ?? counts[0])?.[0] ?? 0);
+  }
+
+  /** @param {URLSearchParams} choices */
+  restore(choices) {
+    const [file, line] = (choices.get("source") ?? "").split(".").map((at) => Number.parseInt(at));
+    if (PAGE.files[file] && line > 0) this.showPlace([file, line]);
+    const instruction = indexIn(choices, "instruction", this.instructions.length);
+    if (instruction === null) return;
+    if (this.choices.source) this.markCode((this.choices.instruction = instruction));
+    else this.showInstruction(instruction);
+  }
+
+  /** Moves the keyboard's focus to the source or, without any, to the machine code. */
+  reveal() {
+    const { box } = this.source.chosen < 0 ? this.code : this.source;
+    box.closest("section")?.scrollIntoView({ block: "nearest" });
+    box.focus({ preventScroll: true });
+  }
+
+  /**
+   * @param {number} index -1 for none
+   * @param {number} [line]
+   */
+  openFile(index, line) {
+    const file = PAGE.files[index];
+    this.file = index;
+    this.files.value = `${index}`;
+    this.source.fill(file, () => file?.text?.replace(/\r?\n$/, "").split(/\r?\n/) ?? []);
+    this.source.box.hidden = this.source.length === 0;
+    const place = `${line ? `Line ${line} of ` : ""}${file?.path}`;
+    let lack = "No line information: compile with -lineinfo.";
+    if (file?.library) lack = `${place}. The text of a library's header is not saved.`;
+    else if (file) lack = `${place}. This file could not be read when the code ran.`;
+    byId("no-source").textContent = this.source.length === 0 ? lack : "";
   }
 
   /**
@@ -133,8 +157,8 @@ class CodePanes {
 
   /** @param {Place | null | undefined} place */
   markSource(place) {
-    if (place && place[0] !== this.file) this.openFile(place[0]);
-    this.source.mark(place && place[1] <= this.text.length ? place[1] - 1 : -1);
+    if (place && (place[0] !== this.file || this.source.length === 0)) this.openFile(...place);
+    this.source.mark(place && place[1] <= this.source.length ? place[1] - 1 : -1);
   }
 
   /** @param {number} index -1 for none */
@@ -149,6 +173,7 @@ class CodePanes {
     this.link(instructions, [place]);
     this.markSource(place);
     this.markCode(instructions[0] ?? -1);
+    this.choices = { source: place.join(".") };
   }
 
   /** @param {number} index */
@@ -157,6 +182,7 @@ class CodePanes {
     this.link(this.generated.get(String(places[0]))?.instructions ?? [], places);
     this.markSource(places[0]);
     this.markCode(index);
+    this.choices = { instruction: index };
   }
 
   /** @param {Subject} subject */
@@ -165,15 +191,15 @@ class CodePanes {
     this.showPlace(place);
     const time = (/** @type {number} */ index) => this.counts.get(index)?.[4] ?? 0;
     const [hottest] = [...this.linkedInstructions].sort((one, other) => time(other) - time(one));
-    this.markCode(hottest ?? instruction);
+    this.markCode((this.choices.instruction = hottest ?? instruction));
   }
 
   /** @param {Line} line */
   showConditional(line) {
     this.link(line.instructions, line.place ? [line.place] : []);
     this.markSource(line.place);
-    const branch = line.instructions.find((index) => this.counts.get(index)?.[3]?.[2]);
-    this.markCode(branch ?? line.instructions[0] ?? -1);
+    this.markCode(line.costliest ?? -1);
+    this.choices = {};
   }
 
   /** @param {number} index */
@@ -181,7 +207,7 @@ class CodePanes {
     const where = this.instructions[index][2].map(placeName).join(", inlined at ");
     const [, executed, idle, outcomes] = this.counts.get(index) ?? [index, 0, 0, null];
     if (executed === 0) return `${where} Never ran.`;
-    const lanes = ((this.view?.wave ?? 0) - idle / executed).toFixed(1);
+    const lanes = fixed((this.view?.wave ?? 0) - idle / executed, 1);
     const [taken, notTaken, diverged] = outcomes?.map(grouped) ?? [];
     const flow = outcomes ? ` Taken ${taken}, not taken ${notTaken}, diverged ${diverged}.` : "";
     const issued = `Issued ${grouped(executed)}×, to ${lanes} working lanes.`;
@@ -193,51 +219,55 @@ class CodePanes {
    * @param {number} idle
    */
   lanesMeter(executed, idle) {
-    if (executed === 0 || !this.view) return make("span", "");
+    if (executed === 0 || !this.view) return make("span", "lanes");
     const bar = meter(1 - idle / (executed * this.view.wave), "working");
-    bar.title = `${(this.view.wave - idle / executed).toFixed(1)} of ${this.view.wave} lanes working`;
+    bar.classList.add("lanes");
+    bar.title = `${fixed(this.view.wave - idle / executed, 1)} of ${this.view.wave} lanes working`;
     return bar;
   }
 
-  /** @param {number} index */
-  sourceRow(index) {
+  /**
+   * @param {number} index
+   * @returns {Trimmings}
+   */
+  trimSource(index) {
     const key = String([this.file, index + 1]);
     const line = this.conditionals.get(key);
     const { executed, idle } = this.generated.get(key) ?? { executed: 0, idle: 0 };
-    const row = make(
-      "div",
-      "source-row",
-      make("span", "quiet", `${index + 1}`),
-      make("span", "time", shareText(this.times.get(key))),
-      make("span", "", line?.wasted && this.view ? shareOf(line.wasted, this.view) : ""),
-      this.lanesMeter(executed, idle),
-      make("span", "text", this.text[index], line ? fateTag(line) : ""),
-    );
-    row.classList.toggle("linked", this.linkedPlaces.has(key));
-    row.classList.toggle("unused", executed === 0 && !line);
-    row.style.setProperty("--heat", `${Math.sqrt((line?.wasted ?? 0) / this.mostWasted)}`);
-    return row;
+    return {
+      gutter: [
+        make("span", "quiet", `${index + 1}`),
+        make("span", "time", this.times.get(key) ?? ""),
+        make("span", "", line?.wasted && this.view ? shareOf(line.wasted, this.view) : ""),
+        this.lanesMeter(executed, idle),
+      ],
+      tags: line ? [fateTag(line)] : [],
+      isLinked: this.linkedPlaces.has(key),
+      isUnused: executed === 0 && !line,
+      heat: Math.sqrt((line?.wasted ?? 0) / this.mostWasted),
+    };
   }
 
-  /** @param {number} index */
-  codeRow(index) {
-    const [offset, text] = this.instructions[index];
+  /**
+   * @param {number} index
+   * @returns {Trimmings}
+   */
+  trimCode(index) {
     const [, executed, idle, outcomes, time] = this.counts.get(index) ?? [index, 0, 0, null, null];
     const diverged = outcomes?.[2];
     const tags = faultTags(this.accesses.get(index)?.[1] ?? []);
     if (diverged) tags.push(tag(`diverged ${grouped(diverged)}`, true));
-    const row = make(
-      "div",
-      "code-row",
-      make("span", "quiet", hex(offset)),
-      make("span", "time", shareText(time)),
-      make("span", "", executed > 0 ? grouped(executed) : ""),
-      this.lanesMeter(executed, idle),
-      make("span", "text", text, ...tags),
-    );
-    row.classList.toggle("linked", this.linkedInstructions.has(index));
-    row.classList.toggle("unused", executed === 0);
-    row.style.setProperty("--heat", `${(0.6 * idle) / this.mostIdle}`);
-    return row;
+    return {
+      gutter: [
+        make("span", "quiet", hex(this.instructions[index][0])),
+        make("span", "time", time ? percent(100 * time) : ""),
+        make("span", "", executed > 0 ? grouped(executed) : ""),
+        this.lanesMeter(executed, idle),
+      ],
+      tags,
+      isLinked: this.linkedInstructions.has(index),
+      isUnused: executed === 0,
+      heat: (0.6 * idle) / this.mostIdle,
+    };
   }
 }

@@ -11,7 +11,7 @@ function showWhatIfs({ costs: { whatIfs } }, onChoice) {
     return choiceRow(row.label, cells, () => onChoice(row));
   });
   const figures = ["as launched", "full size"].map(numberHead);
-  fillTable("what-ifs", [head("line"), head("rewrite"), ...figures], rows);
+  fillTable(byId("what-ifs"), [head("line"), head("rewrite"), ...figures], rows);
   byId("what-ifs-card").hidden = rows.length === 0;
 }
 
@@ -25,7 +25,7 @@ function showHottest({ costs: { hottest, remarks } }, onChoice) {
   /** @type {(_: unknown, column: number) => boolean} */
   const isFilled = (_, column) => shares.some((row) => row[column] !== null);
   const rows = hottest.map((row, index) => {
-    const figures = shares[index].filter(isFilled).map((share) => numberCell(shareText(share)));
+    const figures = shares[index].filter(isFilled).map((share) => numberCell(share ?? ""));
     const source = make(
       "td",
       "source",
@@ -34,7 +34,11 @@ function showHottest({ costs: { hottest, remarks } }, onChoice) {
     );
     return choiceRow(row.label, [...figures, source], () => onChoice(row));
   });
-  fillTable("hottest", [head("line"), ...names.filter(isFilled).map(numberHead), head("")], rows);
+  fillTable(
+    byId("hottest"),
+    [head("line"), ...names.filter(isFilled).map(numberHead), head("")],
+    rows,
+  );
   byId("memory-remarks").replaceChildren(...remarks.map((remark) => make("li", "", remark)));
   byId("hottest-card").hidden = rows.length === 0;
 }
@@ -45,10 +49,10 @@ function showHottest({ costs: { hottest, remarks } }, onChoice) {
  */
 function tripHistogram(bins) {
   const tallest = Math.max(...bins.map(([, share]) => share));
-  const columns = bins.map(([range, share]) => {
+  const columns = bins.map(([range, share, text]) => {
     const bar = make("i", "working");
     bar.style.height = `max(1px, ${(32 * share) / tallest}px)`;
-    return make("span", "", make("span", "", shareText(share)), bar, make("span", "", range));
+    return make("span", "", make("span", "", text), bar, make("span", "", range));
   });
   const axes = make(
     "span",

@@ -8,12 +8,12 @@ interface Page {
   provenance: string;
   ending: string | null;
   shader: boolean;
-  files: { name: string; text: string | null }[];
+  files: { name: string; path: string; library: boolean; text: string | null }[];
   kernels: Kernel[];
   lead: Lead;
   key: [term: string, meaning: string][];
   launches: LaunchRow[];
-  notices: string[];
+  notices: [severity: "warning" | "fault", message: string][];
 }
 
 interface Lead {
@@ -43,11 +43,12 @@ interface TimeRow {
 
 interface Finding {
   kernel: number;
+  view: number;
   line: number | null;
   instruction: number | null;
   label: string;
   source: string;
-  figure: string;
+  figure: [share: string, measure: string];
   stake: string;
   advice: string;
 }
@@ -68,6 +69,7 @@ interface Kernel {
   fullName: string;
   cost: TimeRow;
   folded: boolean;
+  owner: "user" | "both" | "library";
   instructions: [offset: number, text: string, places: Place[]][];
   views: View[];
   machineCode: { title: string; resources: string; listing: string[] } | null;
@@ -83,6 +85,7 @@ type CountRow = [
 
 interface View {
   label: string;
+  launch: number | null;
   shape: string;
   wave: number;
   warps: number | null;
@@ -106,7 +109,7 @@ interface Costs {
   whatIfs: WhatIf[];
   hottest: HotLine[];
   remarks: string[];
-  lineTimes: [place: Place, share: number][];
+  lineTimes: [place: Place, share: string][];
   accesses: Access[];
 }
 
@@ -127,8 +130,8 @@ interface WhatIf extends Subject {
 
 interface HotLine extends Subject {
   source: string;
-  time: number | null;
-  instructions: [all: number | null, inCalls: number | null, inLocalMemory: number | null];
+  time: string | null;
+  instructions: [all: string | null, inCalls: string | null, inLocalMemory: string | null];
   faults: string[];
 }
 
@@ -140,33 +143,75 @@ interface Line {
   splits: string | null;
   wasted: number;
   best: string | null;
-  trips: [range: string, share: number][];
+  trips: [range: string, share: number, text: string][];
   worthwhile: boolean;
   advice: string;
   select: string | null;
   instructions: number[];
+  costliest: number | null;
 }
 
 interface Samples {
-  launch: number;
   grid: Dim3;
+  block: Dim3;
   warpsPerBlock: number;
   pixels: { size: [number, number]; tile: [number, number]; upward?: boolean } | null;
   picture: string | null;
   traces: Trace[];
   map: CellMap | null;
+  lines: { cells: number[]; isComplete: boolean; trace: [trace: number, stroke: number] | null }[];
 }
 
 interface Trace {
   number: number;
+  cell: number | null;
   idle: number;
+  skipped: number;
   truncated: boolean;
   strokes: [first: number, length: number, active: string, working: string, event: string | null][];
 }
 
 interface CellMap {
   warpsPerCell: number;
-  idle: number[];
+  tile: [across: number, down: number] | null;
+  idle: (number | null)[];
   diverged: number[];
-  splits: { instruction: number; cells: number[] }[];
+}
+
+interface DiffPage {
+  sides: { title: string; provenance: string; ending: string | null }[];
+  total: string | null;
+  tally: string;
+  kernels: DiffKernel[];
+}
+
+interface DiffKernel {
+  name: string;
+  verdict: string;
+  differs: boolean;
+  figures: [name: string, before: string, after: string][];
+  remarks: string[];
+  lines: { place: string; source: string; label: string; facts: (LineFacts | null)[] }[];
+  files: FilePair[];
+}
+
+interface LineFacts {
+  fate: string;
+  splits: string | null;
+  idle: string;
+}
+
+interface FilePair {
+  names: (string | null)[];
+  rows: [before: SourceLine | null, after: SourceLine | null, isEdited: boolean][];
+}
+
+interface SourceLine {
+  number: number;
+  text: string;
+  time: string | null;
+  instructions: string | null;
+  conditional: LineFacts | null;
+  heat: number;
+  faults: string[];
 }

@@ -1,9 +1,4 @@
-// The profile, and small helpers. Text only ever enters the page as text nodes.
-
-/** @type {Page} */
-const PAGE = JSON.parse(byId("data").textContent ?? "");
-const WARP = PAGE.shader ? "wave" : "warp";
-const NUMBERS = new Intl.NumberFormat("en-US");
+// Small helpers. Text only ever enters the page as text nodes.
 
 /** @param {string} id */
 function byId(id) {
@@ -54,52 +49,9 @@ function tag(text, isNotable) {
   return make("span", isNotable ? "tag worthwhile" : "tag", text);
 }
 
-/** @param {Line} line */
-function fateTag(line) {
-  return tag(line.fate, line.worthwhile);
-}
-
 /** @param {string[]} faults of memory accesses */
 function faultTags(faults) {
   return faults.map((fault) => tag(fault, true));
-}
-
-/** @param {number | null} count */
-function grouped(count) {
-  return count === null ? "?" : NUMBERS.format(count);
-}
-
-/**
- * One decimal, which never rounds a part to nothing or to the whole.
- * @param {number | null} value
- */
-function percent(value) {
-  if (value === null) return "n/a";
-  if (value > 0 && value < 0.05) return "<0.1%";
-  return `${(value < 100 ? Math.min(value, 99.9) : value).toFixed(1)}%`;
-}
-
-/** @param {number | null | undefined} share from 0 to 1, where there is one */
-function shareText(share) {
-  return share ? percent(100 * share) : "";
-}
-
-/**
- * @param {number} slots
- * @param {View} view
- */
-function shareOf(slots, view) {
-  return percent((100 * slots) / Math.max(1, view.executed * view.wave));
-}
-
-/** @param {Place} place */
-function placeName([file, line]) {
-  return `${PAGE.files[file].name}:${line}`;
-}
-
-/** @param {number} offset */
-function hex(offset) {
-  return `0x${offset.toString(16).padStart(4, "0")}`;
 }
 
 /**
@@ -151,4 +103,51 @@ function onKeys(element, actions) {
     event.preventDefault();
     actions[event.key]();
   });
+}
+
+/** @param {string} name */
+function head(name) {
+  return make("th", "", name);
+}
+
+/** @param {string} name */
+function numberHead(name) {
+  return make("th", "number", name);
+}
+
+/** @param {string} figure */
+function numberCell(figure) {
+  return make("td", "number", figure);
+}
+
+/**
+ * Each figure carries its column's name, which a narrow screen shows in place of the head.
+ * @param {HTMLElement} table
+ * @param {HTMLElement[]} heads
+ * @param {HTMLElement[]} rows
+ */
+function fillTable(table, heads, rows) {
+  for (const { children } of rows) {
+    heads.forEach((head, column) => children[column].setAttribute("data-name", head.textContent));
+  }
+  table.replaceChildren(make("thead", "", make("tr", "", ...heads)), make("tbody", "", ...rows));
+}
+
+/**
+ * @param {string} kind `fault` or `warning`
+ * @param {string} label
+ * @param {string} message
+ */
+function notice(kind, label, message) {
+  return make("pre", `card ${kind}`, make("strong", "", `${label}: `), message);
+}
+
+/**
+ * Whether a click only ended a drag over text.
+ * @param {MouseEvent} event
+ */
+function isSelecting({ detail, target }) {
+  const selection = getSelection();
+  const isInside = target instanceof Node && selection?.containsNode(target, true);
+  return detail > 0 && selection?.isCollapsed === false && isInside === true;
 }

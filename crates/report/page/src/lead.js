@@ -20,7 +20,7 @@ function showTimes(onChoice) {
   });
   const figures = [times.measure, "share", "launches", "idle"].map(numberHead);
   const causes = [limits ? "limited by" : "", ...(callers ? ["from"] : [])].map((it) => head(it));
-  fillTable("times", [head("kernel"), head(""), ...figures, ...causes], rows);
+  fillTable(byId("times"), [head("kernel"), head(""), ...figures, ...causes], rows);
   byId("unprofiled").hidden = times.unprofiled === null;
   byId("unprofiled").textContent = times.unprofiled;
 }
@@ -28,11 +28,17 @@ function showTimes(onChoice) {
 /** @param {(finding: Finding) => void} onChoice */
 function showFindings(onChoice) {
   const { title, remark, findings, lesser } = PAGE.lead;
-  const card = (/** @type {Finding} */ finding) => {
+  const card = (/** @type {Finding} */ finding, /** @type {number} */ index) => {
+    const [figure, measure] = finding.figure;
     const button = make(
       "button",
       "",
-      make("span", "", make("strong", "", finding.figure), " ", make("b", "", finding.label)),
+      make(
+        "span",
+        "rank",
+        make("b", "", `${index + 1}. ${finding.label}`),
+        make("span", "quiet", make("strong", "", figure), ` ${measure}`),
+      ),
       make("code", "clipped", finding.source),
       make("span", "quiet", finding.stake),
       make("span", "", finding.advice),
@@ -42,10 +48,11 @@ function showFindings(onChoice) {
   };
   byId("findings-title").textContent = title;
   byId("remark").textContent = remark;
-  byId("findings").replaceChildren(...findings.map(card));
+  const cards = [...findings, ...lesser].map(card);
+  byId("findings").replaceChildren(...cards.slice(0, findings.length));
   byId("lesser").hidden = lesser.length === 0;
   byId("lesser-title").textContent = `${lesser.length} more, for less gain or in library code`;
-  byId("lesser-findings").replaceChildren(...lesser.map(card));
+  byId("lesser-findings").replaceChildren(...cards.slice(findings.length));
 }
 
 function showKey() {

@@ -4,20 +4,26 @@ class Workspace {
   constructor() {
     this.kernel = PAGE.kernels[0];
     this.view = this.kernel.views[0];
+    /** @type {LaunchRow | null} the one that was asked for, which `view` may only stand in for */
+    this.launch = null;
     /** @type {Line | null} */
     this.line = null;
-    /** @type {GridMap[]} */
-    this.maps = [];
+    /** @type {Element | null} what had the focus before the code took it */
+    this.origin = null;
     this.code = new CodePanes();
     this.machineCode = new MachineCode();
-    this.timeline = new Timeline((instruction) => this.code.showInstruction(instruction));
-    /** @type {number[]} the kernels in the list */
+    this.pictures = new Pictures(
+      (instruction) => this.code.showInstruction(instruction),
+      (view) => this.openView(view),
+    );
+
+    /** @type {Kernel[]} */
     this.listed = [];
     this.kernels = new List(
       "kernels",
       48,
-      (row) => kernelRow(PAGE.kernels[this.listed[row]]),
-      (row) => this.openKernel(this.listed[row], 0),
+      (row) => kernelRow(this.listed[row]),
+      (row) => this.openKernel(this.listed[row]),
     );
     this.unfold = typedById("unfold", HTMLInputElement);
     this.unfold.addEventListener("change", () => this.listKernels(this.unfold.checked));
@@ -25,100 +31,125 @@ class Workspace {
     byId("unfold-label").hidden = folded === 0;
     byId("folded").textContent = `${folded} trivial or from libraries`;
     this.listKernels(false);
-    const launches = new List("launches", 24, launchRow, (index) => {
-      const [, kernel, view] = PAGE.launches[index];
-      this.openKernel(kernel, view ?? 0);
+    this.first = PAGE.kernels[PAGE.lead.findings[0]?.kernel] ?? this.listed[0];
+
+    this.launches = new List("launches", 24, launchRow, (row, isFinal) => {
+      this.openLaunch(PAGE.launches[row]);
+      if (isFinal) this.revealKernel();
     });
-    launches.reset(PAGE.launches.length);
+    this.launches.reset(PAGE.launches.length);
     this.menu = typedById("view", HTMLSelectElement);
-    this.menu.addEventListener("change", () => this.openView(this.menu.selectedIndex));
-    byId("overlay").addEventListener("change", () => this.redraw());
+    this.menu.addEventListener("change", () => {
+      this.openView(this.kernel.views[this.menu.selectedIndex]);
+    });
+    onKeys(byId("panes"), {
+      Escape: () => this.origin instanceof HTMLElement && this.origin.focus(),
+    });
     byId("kernel-nav").hidden = PAGE.kernels.length < 2;
     byId("launch-card").hidden = PAGE.launches.length < 2;
     byId("code-title").textContent = PAGE.shader ? "SPIR-V" : "SASS";
-    this.openKernel(PAGE.lead.findings[0]?.kernel ?? this.listed[0], 0);
+    // A shader's picture is tall, and belongs beside its code.
+    if (PAGE.shader) byId("panes").after(byId("timeline-card"));
+
+    this.address = new Address(
+      () => this.choices(),
+      (choices) => this.restore(choices),
+    );
+  }
+
+  /** @returns {Choices} */
+  choices() {
+    return {
+      kernel: PAGE.kernels.indexOf(this.kernel),
+      launch: this.kernel.views[0].launch === null ? this.launch?.[0] : null,
+      lanes: this.view.wave === this.kernel.views[0].wave ? null : this.view.wave,
+      line: this.line?.label,
+      ...this.pictures.choices,
+      ...this.code.choices,
+    };
+  }
+
+  /** @param {URLSearchParams} choices */
+  restore(choices) {
+    const kernel =
+      PAGE.kernels[indexIn(choices, "kernel", PAGE.kernels.length) ?? -1] ?? this.first;
+    const launch = PAGE.launches.find(([number]) => `${number}` === choices.get("launch"));
+    if (launch) this.openLaunch(launch);
+    else
+      this.openKernel(
+        kernel,
+        kernel.views.find(({ wave }) => `${wave}` === choices.get("lanes")),
+      );
+    this.choose(this.view.lines.find(({ label }) => label === choices.get("line")) ?? null);
+    this.pictures.restore(choices);
+    this.code.restore(choices);
   }
 
   /** @param {boolean} every one, and not only those that matter */
   listKernels(every) {
     this.unfold.checked = every;
-    this.listed = [...PAGE.kernels.keys()].filter((at) => every || !PAGE.kernels[at].folded);
+    this.listed = PAGE.kernels.filter(({ folded }) => every || !folded);
     this.kernels.reset(this.listed.length);
-    this.kernels.mark(this.listed.indexOf(PAGE.kernels.indexOf(this.kernel)), "nearest");
+    this.kernels.mark(this.listed.indexOf(this.kernel), "nearest");
   }
 
   /**
-   * @param {number} index
-   * @param {number} view
+   * @param {Kernel} kernel
+   * @param {View} [view]
    */
-  openKernel(index, view) {
-    this.kernel = PAGE.kernels[index];
-    this.line = null;
-    const { name, fullName, views } = this.kernel;
-    if (!this.listed.includes(index)) this.listKernels(true);
-    this.kernels.mark(this.listed.indexOf(index), "nearest");
+  openKernel(kernel, view = kernel.views[0]) {
+    if (kernel !== this.kernel) this.line = null;
+    const { name, fullName, views } = (this.kernel = kernel);
+    if (!this.listed.includes(kernel)) this.listKernels(true);
+    this.kernels.mark(this.listed.indexOf(kernel), "nearest");
     byId("kernel-name").textContent = name;
     byId("full-name").textContent = /[…#]/.test(name) ? fullName : "";
     this.menu.replaceChildren(...views.map(({ label }) => new Option(label)));
     this.menu.hidden = views.length < 2;
-    this.machineCode.show(this.kernel);
+    this.machineCode.show(kernel);
     this.openView(view);
   }
 
-  /** @param {number} index */
-  openView(index) {
-    const view = (this.view = this.kernel.views[index]);
-    this.menu.selectedIndex = index;
+  /** @param {LaunchRow} launch */
+  openLaunch(launch) {
+    const [number, index, view] = launch;
+    this.openKernel(PAGE.kernels[index], PAGE.kernels[index].views[view ?? 0]);
+    this.markLaunch(launch);
+    if (this.view.launch === number) return;
+    byId("stand-in").textContent =
+      view === null
+        ? `Launch ${number} has no figures of its own on this page, so all launches are shown. ` +
+          `For those, write a page with: lanescope report --launch ${number}`
+        : `Launch ${number} counted the same as launch ${this.view.launch}, which is shown.`;
+  }
+
+  /** @param {LaunchRow | null} launch */
+  markLaunch(launch) {
+    this.launch = launch;
+    this.launches.mark(launch ? PAGE.launches.indexOf(launch) : -1, "nearest");
+  }
+
+  /** @param {View} view */
+  openView(view) {
+    this.view = view;
+    this.menu.selectedIndex = this.kernel.views.indexOf(view);
+    this.markLaunch(PAGE.launches.find(([number]) => number === view.launch) ?? null);
+    byId("stand-in").textContent = "";
     byId("shape").textContent = view.shape;
     byId("time").textContent = view.time;
     showBranchStatistics(view);
     showSlots(view);
-    showConditionals(view, (line) => this.choose(line === this.line ? null : line));
+    showConditionals(view, (line) => {
+      this.choose(line === this.line ? null : line);
+      if (this.line) this.revealCode();
+    });
     showWhatIfs(view, (row) => this.turnTo(row));
     showHottest(view, (row) => {
       this.code.showSubject(row);
-      byId("source").scrollIntoView({ block: "nearest" });
+      this.revealCode();
     });
     this.code.show(this.kernel, view);
-    this.showPictures(index === 0 && !view.samples ? this.mostWastefulSample() : view);
-    this.choose(view.lines.find(({ label }) => label === this.line?.label) ?? null);
-  }
-
-  /** A sum of launches has no pictures of its own, so it borrows one launch's. */
-  mostWastefulSample() {
-    const sampled = this.kernel.views.filter(({ samples }) => samples);
-    return sampled.sort((one, other) => other.idle - one.idle)[0] ?? this.view;
-  }
-
-  /** @param {View} shown */
-  showPictures(shown) {
-    byId("no-samples").hidden = shown.samples !== null;
-    byId("pictures").hidden = shown.samples === null;
-    this.timeline.show(this.kernel, shown.wave, shown.samples);
-    const png = this.kernel.views.find((view) => view.samples?.picture)?.samples?.picture;
-    const picture = png
-      ? Object.assign(new Image(), { src: `data:image/png;base64,${png}` })
-      : null;
-    const focused = this.maps.findIndex(({ canvas }) => canvas === document.activeElement);
-    for (const { observer } of this.maps) observer.disconnect();
-    // A shader's two wave widths stand side by side.
-    const views = PAGE.shader ? this.kernel.views.toSorted((a, b) => a.wave - b.wave) : [shown];
-    this.maps = views.flatMap((view) => {
-      if (!view.samples || !(view.samples.map || picture)) return [];
-      const openTrace = (/** @type {number} */ warp) => {
-        if (view !== shown) this.openView(this.kernel.views.indexOf(view));
-        this.timeline.open(warp);
-      };
-      return [new GridMap(view, view.samples, picture, openTrace)];
-    });
-    byId("maps").replaceChildren(...this.maps.map(({ element }) => element));
-    this.maps[focused]?.canvas.focus();
-    byId("map-card").hidden = this.maps.length === 0;
-    byId("map-title").textContent = picture
-      ? "The picture, wave by wave"
-      : `The grid, ${WARP} by ${WARP}`;
-    byId("overlay-label").hidden = !picture;
-    byId("cell").textContent = "";
+    this.choose(counterpart(view, this.line));
   }
 
   /**
@@ -128,6 +159,8 @@ class Workspace {
   turnTo({ line, instruction }) {
     this.choose(line === null ? null : this.view.lines[line]);
     if (line === null && instruction !== null) this.code.showInstruction(instruction);
+    if (line === null && instruction === null) this.revealKernel();
+    else this.revealCode();
   }
 
   /** @param {Line | null} line */
@@ -135,37 +168,21 @@ class Workspace {
     this.line = line;
     markConditional(line ? this.view.lines.indexOf(line) : -1);
     if (line) this.code.showConditional(line);
-    for (const map of this.maps) map.light(line);
-    const overPicture = this.maps.some(({ picture }) => picture);
-    const lit = make(
-      "span",
-      "",
-      make("i", "lit"),
-      line ? `split at ${line.label}` : "brighter: more idle",
-    );
-    const shade = line || overPicture ? lit : make("span", "", "idle 0", make("i", "ramp"), "100%");
-    const marks = overPicture ? [] : [line ? "● split" : "● diverged", "□ traced"];
-    byId("map-legend").replaceChildren(shade, ...marks.map((mark) => make("span", "", mark)));
+    this.pictures.show(this.kernel, this.view, line);
   }
 
-  redraw() {
-    this.timeline.draw();
-    for (const map of this.maps) map.draw();
+  // Both make their entry in the history first, so that Back returns to where the page was.
+  revealCode() {
+    this.address.remember();
+    this.origin = document.activeElement;
+    this.code.reveal();
   }
-}
 
-/** @param {() => void} onChange */
-function offerThemes(onChange) {
-  const { dataset } = document.documentElement;
-  const apply = (/** @type {boolean} */ dark) => {
-    dataset.theme = dark ? "dark" : "light";
-    byId("theme").textContent = dark ? "Light theme" : "Dark theme";
-    onChange();
-  };
-  const preference = matchMedia("(prefers-color-scheme: dark)");
-  preference.addEventListener("change", () => apply(preference.matches));
-  byId("theme").addEventListener("click", () => apply(dataset.theme !== "dark"));
-  apply(preference.matches);
+  revealKernel() {
+    this.address.remember();
+    byId("kernel-name").scrollIntoView();
+    byId("kernel-name").focus({ preventScroll: true });
+  }
 }
 
 function start() {
@@ -175,21 +192,32 @@ function start() {
   byId("provenance").textContent = PAGE.provenance;
   byId("ending").textContent = PAGE.ending;
   byId("ending").hidden = PAGE.ending === null;
-  byId("notices").replaceChildren(...PAGE.notices.map((notice) => make("pre", "card", notice)));
+  const notices = PAGE.notices.map(([kind, message]) =>
+    notice(kind, kind === "fault" ? "error" : kind, message),
+  );
+  byId("notices").replaceChildren(...notices);
   byId("workspace").hidden = PAGE.kernels.length === 0;
-  const workspace = PAGE.kernels.length > 0 ? new Workspace() : null;
-  offerThemes(() => workspace?.redraw());
+  /** @type {Workspace | null} */
+  let workspace = null;
+  offerThemes(() => workspace?.pictures.redraw());
   showTimes((kernel) => {
     if (kernel === null) workspace?.listKernels(true);
-    else workspace?.openKernel(kernel, 0);
-    byId("workspace").scrollIntoView();
+    else workspace?.openKernel(PAGE.kernels[kernel]);
+    workspace?.revealKernel();
   });
   showFindings((finding) => {
-    workspace?.openKernel(finding.kernel, 0);
+    const kernel = PAGE.kernels[finding.kernel];
+    workspace?.openKernel(kernel, kernel.views[finding.view]);
     workspace?.turnTo(finding);
-    byId("workspace").scrollIntoView();
   });
   showKey();
+  if (PAGE.kernels.length === 0) return;
+  workspace = new Workspace();
+  // A link opens on what it was made of. After a reload, the browser knows the place better.
+  const [visit] = performance.getEntriesByType("navigation");
+  if (location.hash && visit instanceof PerformanceNavigationTiming && visit.type === "navigate") {
+    workspace.revealKernel();
+  }
 }
 
 start();

@@ -1,96 +1,25 @@
 // The map of a launch's grid, or a shader's picture, showing which warps diverge.
 
-const MAP_HEIGHT = 230;
-const PICTURE_HEIGHT = 460;
-const LARGEST_CELL = 30;
 /** Smaller cells have no room for a mark. */
 const MARKED_CELL = 7;
-
-/**
- * @typedef {object} Layout
- * @property {number} width
- * @property {number} height
- * @property {(cell: number) => [x: number, y: number, width: number, height: number]} place
- */
-
-/**
- * Each wave lies on the pixels that it shaded.
- * @param {NonNullable<Samples["pixels"]>} pixels
- * @param {number} wavesPerCell
- * @param {number} room
- * @returns {Layout}
- */
-function tileLayout({ size, tile, upward }, wavesPerCell, room) {
-  const scale = Math.min(room / size[0], PICTURE_HEIGHT / size[1]);
-  const across = Math.ceil(size[0] / tile[0]);
-  const [width, height] = size.map((side) => Math.round(side * scale));
-  const edge = (/** @type {number} */ axis, /** @type {number} */ at) =>
-    Math.round(Math.min(size[axis], at * tile[axis]) * scale);
-  return {
-    width,
-    height,
-    place(cell) {
-      const [column, row] = [
-        (cell * wavesPerCell) % across,
-        Math.floor((cell * wavesPerCell) / across),
-      ];
-      const [left, near, far] = [edge(0, column), edge(1, row), edge(1, row + 1)];
-      return [
-        left,
-        upward ? height - far : near,
-        edge(0, column + wavesPerCell) - left,
-        far - near,
-      ];
-    },
-  };
-}
-
-/**
- * A block's warps sit together, and blocks as in the grid if it has rows.
- * @param {Samples} samples
- * @param {CellMap} map
- * @param {number} room
- * @returns {Layout}
- */
-function blockLayout({ grid, warpsPerBlock }, map, room) {
-  const perBlock = map.warpsPerCell === 1 ? warpsPerBlock : 1;
-  const blocks = Math.ceil(map.idle.length / perBlock);
-  const columns = 2 ** Math.ceil(Math.log2(perBlock) / 2);
-  const gap = perBlock > 1 ? 0.35 : 0;
-  const [wide, high] = [Math.min(columns, perBlock) + gap, Math.ceil(perBlock / columns) + gap];
-  const squarest = Math.round(Math.sqrt((blocks * high * room) / (wide * MAP_HEIGHT)));
-  const inRows = grid[1] > 1 && grid[0] > 1 && map.warpsPerCell === 1;
-  const across = inRows ? grid[0] : clamp(squarest, 1, blocks);
-  const down = Math.ceil(blocks / across);
-  const side = Math.min(LARGEST_CELL, room / (across * wide), MAP_HEIGHT / (down * high));
-  const inner = side >= 4 ? side - 1 : side;
-  return {
-    width: across * wide * side,
-    height: Math.ceil(down * high * side),
-    place(cell) {
-      const [block, warp] = [Math.floor(cell / perBlock), cell % perBlock];
-      const x = (block % across) * wide + (warp % columns);
-      const y = Math.floor(block / across) * high + Math.floor(warp / columns);
-      return [x * side, y * side, inner, inner];
-    },
-  };
-}
 
 class GridMap {
   /**
    * @param {View} view
    * @param {Samples} samples
    * @param {HTMLImageElement | null} picture
-   * @param {(warp: number) => void} onChoice called with a traced warp
+   * @param {(cell: number) => void} onChoice
    */
   constructor(view, samples, picture, onChoice) {
     this.view = view;
     this.samples = samples;
-    this.map = samples.map ?? { warpsPerCell: 1, idle: [], diverged: [], splits: [] };
+    this.map = samples.map ?? { warpsPerCell: 1, tile: null, idle: [], diverged: [] };
     this.picture = picture;
     this.onChoice = onChoice;
     /** @type {Set<number> | null} the cells that split on the chosen conditional */
     this.lit = null;
+    /** False if the chosen conditional may have split in other cells too. */
+    this.isComplete = true;
     this.cursor = -1;
     this.canvas = make("canvas", "");
     this.caption = make("figcaption", "");
@@ -118,31 +47,44 @@ class GridMap {
     picture?.addEventListener("load", () => this.draw());
   }
 
-  /** @param {Line | null} line */
+  /** @param {Line | null} line as it is in any of the kernel's views */
   light(line) {
-    const instructions = new Set(line?.instructions);
-    const splits = this.map.splits.filter(({ instruction }) => instructions.has(instruction));
-    this.lit = line && new Set(splits.flatMap(({ cells }) => cells));
-    const count = this.lit?.size ?? this.map.diverged.filter((times) => times > 0).length;
-    const { warpsPerCell, idle } = this.map;
-    const unit = warpsPerCell === 1 ? `${WARP}s` : `groups of ${grouped(warpsPerCell)} ${WARP}s`;
-    const tally = `${grouped(count)} of ${grouped(idle.length)} ${unit}`;
-    const same = this.view.lines.find((own) => own.label === line?.label);
-    const cost = shareOf(line ? (same?.wasted ?? 0) : this.view.idle, this.view);
+    const here = counterpart(this.view, line);
+    const pictures = here && this.samples.lines[this.view.lines.indexOf(here)];
+    this.lit = line && new Set(pictures?.cells);
+    this.isComplete = pictures?.isComplete ?? true;
+    const cost = shareOf(line ? (here?.wasted ?? 0) : this.view.idle, this.view);
     this.caption.replaceChildren(
       make("strong", "", `${this.view.label}: `),
-      idle.length > 0 ? `${tally} ${line ? `split at ${line.label}` : "diverge"}; ` : "",
+      this.map.idle.length > 0 ? `${this.tally(line)}; ` : "",
       `${cost} idle`,
     );
     this.draw();
   }
 
+  /** @param {Line | null} line */
+  tally(line) {
+    const { idle, diverged } = this.map;
+    const count = this.lit?.size ?? diverged.filter((times) => times > 0).length;
+    if (line && count === 0 && !this.isComplete) {
+      return `where ${WARP}s split at ${line.label} was not recorded`;
+    }
+    const ran = idle.filter((share) => share !== null).length;
+    const whole = `${grouped(ran)} ${this.unit()}${ran < idle.length ? " that ran" : ""}`;
+    const verb = line ? `split at ${line.label}` : "diverge";
+    return `${this.isComplete ? "" : "at least "}${grouped(count)} of ${whole} ${verb}`;
+  }
+
+  /** What the cells are, in the plural. */
+  unit() {
+    const { warpsPerCell, tile } = this.map;
+    const blocks = this.samples.pixels ? "waves" : `${BLOCK}s`;
+    if (tile) return tile[0] * tile[1] === 1 ? blocks : `tiles of ${tile.join("x")} ${blocks}`;
+    return warpsPerCell === 1 ? `${WARP}s` : `groups of ${grouped(warpsPerCell)} ${WARP}s`;
+  }
+
   layout() {
-    const { pixels } = this.samples;
-    const room = this.canvas.clientWidth;
-    return pixels
-      ? tileLayout(pixels, this.map.warpsPerCell, room)
-      : blockLayout(this.samples, this.map, room);
+    return layoutOf(this.samples, this.map, this.canvas.clientWidth);
   }
 
   /**
@@ -151,7 +93,8 @@ class GridMap {
    */
   cellAt(x, y) {
     const { place } = this.layout();
-    return this.map.idle.findIndex((_, cell) => {
+    // Of two cells that touch, the later one owns the edge.
+    return this.map.idle.findLastIndex((_, cell) => {
       const [left, top, width, height] = place(cell);
       return x >= left && x < left + width + 1 && y >= top && y < top + height + 1;
     });
@@ -170,42 +113,61 @@ class GridMap {
   }
 
   /** @param {number} cell */
-  tracedIn(cell) {
-    return this.samples.traces.find(
-      ({ number }) => Math.floor(number / this.map.warpsPerCell) === cell,
-    );
+  moveTo(cell) {
+    if (cell >= 0 && cell < this.map.idle.length) this.onChoice(cell);
+  }
+
+  /** @param {number} cell -1 for none */
+  point(cell) {
+    this.cursor = cell;
+    this.draw();
+    this.describe(cell);
   }
 
   /** @param {number} cell */
-  moveTo(cell) {
-    if (cell < 0 || cell >= this.map.idle.length) return;
-    this.cursor = cell;
-    this.draw();
-    const trace = this.tracedIn(cell);
-    if (trace) this.onChoice(trace.number);
-    this.describe(cell);
+  nameOf(cell) {
+    const { warpsPerCell, tile } = this.map;
+    const { grid, warpsPerBlock, pixels } = this.samples;
+    const first = cell * warpsPerCell;
+    const block = Math.floor(first / warpsPerBlock);
+    const across = tile ? Math.ceil(grid[0] / tile[0]) : grid[0];
+    const [x, y, ...z] = tile
+      ? [(cell % across) * tile[0], Math.floor(cell / across) * tile[1]]
+      : [
+          block % across,
+          Math.floor(block / across) % grid[1],
+          Math.floor(block / across / grid[1]),
+        ];
+    const place = pixels
+      ? `pixel (${x * pixels.tile[0]}, ${y * pixels.tile[1]})`
+      : `${BLOCK} (${[x, y, ...z].join(", ")})`;
+    if (tile) {
+      const layers = grid[2] > 1 ? `, through ${grid[2]} layers` : "";
+      return `${tile[0] * tile[1] === 1 ? "" : "the tile from "}${place}${layers}`;
+    }
+    const which =
+      warpsPerCell === 1 ? `${WARP} ${first}` : `${warpsPerCell} ${WARP}s from ${first}`;
+    return `${which}, ${pixels ? "at" : "in"} ${place}`;
   }
 
   /** @param {number} cell */
   describe(cell) {
     if (cell < 0) return;
-    const { warpsPerCell, idle, diverged } = this.map;
-    const { grid, warpsPerBlock, pixels } = this.samples;
-    const first = cell * warpsPerCell;
-    const block = Math.floor(first / warpsPerBlock);
-    const [x, y, z] = [
-      block % grid[0],
-      Math.floor(block / grid[0]) % grid[1],
-      Math.floor(block / grid[0] / grid[1]),
-    ];
-    const where = pixels
-      ? `at pixel (${x * pixels.tile[0]}, ${y * pixels.tile[1]})`
-      : `in ${PAGE.shader ? "workgroup" : "block"} (${x}, ${y}, ${z})`;
-    const which =
-      warpsPerCell === 1 ? `${WARP} ${first}` : `${warpsPerCell} ${WARP}s from ${first}`;
-    byId("cell").textContent =
-      `${which}, ${where}: ${percent(idle[cell] / 10)} idle, diverged ${grouped(diverged[cell])}×` +
-      (this.tracedIn(cell) ? "; traced" : "");
+    const [idle, diverged] = [this.map.idle[cell], grouped(this.map.diverged[cell])];
+    const isTraced = this.samples.traces.some((trace) => trace.cell === cell);
+    const figures =
+      idle === null
+        ? "the run ended before it ran"
+        : `${percent(idle / 10)} idle, diverged ${diverged}×${isTraced ? "; traced" : ""}`;
+    byId("cell").textContent = `${this.nameOf(cell)}: ${figures}`;
+  }
+
+  /**
+   * Whether nothing is known of what the map would show there.
+   * @param {number} cell
+   */
+  isUnknown(cell) {
+    return this.map.idle[cell] === null || (!this.isComplete && !this.lit?.has(cell));
   }
 
   draw() {
@@ -225,9 +187,11 @@ class GridMap {
       context.lineWidth = weight;
       context.strokeRect(x + weight / 2, y + weight / 2, width - weight, height - weight);
     };
-    for (const { number } of drawn ? [] : this.samples.traces) {
-      outline(Math.floor(number / this.map.warpsPerCell), 1.5);
+    context.fillStyle = hatching(context);
+    for (const cell of this.map.idle.keys()) {
+      if (this.isUnknown(cell)) context.fillRect(...layout.place(cell));
     }
+    for (const { cell } of drawn ? [] : this.samples.traces) outline(cell ?? 0, 1.5);
     if (this.cursor >= 0) outline(this.cursor, 3);
   }
 
@@ -239,17 +203,18 @@ class GridMap {
     const [cold, warm, hot, card, text] = ["cold", "wasted", "hot", "card", "text"].map(colour);
     this.map.idle.forEach((thousandths, cell) => {
       const box = place(cell);
-      const heat = this.lit ? Number(this.lit.has(cell)) : thousandths / 500;
+      const heat = this.lit ? Number(this.lit.has(cell)) : (thousandths ?? 0) / 500;
       context.fillStyle = heat > 1 ? warm : cold;
       context.fillRect(...box);
       context.globalAlpha = heat > 1 ? heat - 1 : heat;
       context.fillStyle = heat > 1 ? hot : warm;
       context.fillRect(...box);
       context.globalAlpha = 1;
-      const [x, y, side] = box;
+      const [x, y, width, height] = box;
+      const side = Math.min(width, height);
       if (side >= MARKED_CELL && (this.lit ? heat : this.map.diverged[cell]) > 0) {
         context.beginPath();
-        context.arc(x + side / 2, y + side / 2, Math.min(3.5, side / 5), 0, 2 * Math.PI);
+        context.arc(x + width / 2, y + height / 2, Math.min(3.5, side / 5), 0, 2 * Math.PI);
         [context.fillStyle, context.strokeStyle] = [text, card];
         context.lineWidth = side / 8;
         context.stroke();
@@ -271,9 +236,23 @@ class GridMap {
     this.map.idle.forEach((thousandths, cell) => {
       context.globalAlpha = this.lit
         ? 0.8 * Number(this.lit.has(cell))
-        : Math.min(1, thousandths / 750);
+        : Math.min(1, (thousandths ?? 0) / 750);
       context.fillRect(...place(cell));
     });
     context.globalAlpha = 1;
   }
+}
+
+/**
+ * Grey stripes, for what was not recorded.
+ * @param {CanvasRenderingContext2D} context
+ */
+function hatching(context) {
+  const swatch = Object.assign(make("canvas", ""), { width: 6, height: 6 });
+  const brush = swatch.getContext("2d") ?? context;
+  brush.fillStyle = colour("card");
+  brush.fillRect(0, 0, 6, 6);
+  brush.fillStyle = colour("quiet");
+  for (let step = 0; step < 6; step++) brush.fillRect(step, 5 - step, 1, 1);
+  return context.createPattern(swatch, "repeat") ?? colour("quiet");
 }

@@ -1,20 +1,5 @@
 // Tables whose rows can be chosen, and the rows of the kernels, the conditionals and the launches.
 
-/** @param {string} name */
-function head(name) {
-  return make("th", "", name);
-}
-
-/** @param {string} name */
-function numberHead(name) {
-  return make("th", "number", name);
-}
-
-/** @param {string} figure */
-function numberCell(figure) {
-  return make("td", "number", figure);
-}
-
 /**
  * @param {string} label
  * @param {HTMLElement[]} cells
@@ -22,25 +7,20 @@ function numberCell(figure) {
  */
 function choiceRow(label, cells, onChoice) {
   const row = make("tr", "", make("th", "", make("button", "", label)), ...cells);
-  row.addEventListener("click", onChoice);
+  row.addEventListener("click", (event) => isSelecting(event) || onChoice());
   return row;
 }
 
-/**
- * @param {string} id
- * @param {HTMLElement[]} heads
- * @param {HTMLElement[]} rows
- */
-function fillTable(id, heads, rows) {
-  byId(id).replaceChildren(make("thead", "", make("tr", "", ...heads)), make("tbody", "", ...rows));
-}
+/** Worth saying only where some kernel is a library's. */
+const SHOWS_OWNERS = PAGE.kernels.some(({ owner }) => owner !== "user");
 
 /** @param {Kernel} kernel */
-function kernelRow({ name, fullName, cost }) {
+function kernelRow({ name, fullName, cost, owner }) {
+  const mark = owner === "library" ? tag("library", false) : tag("your code", true);
   const row = make(
     "div",
     "kernel-row",
-    make("span", "clipped", name),
+    make("span", "name", make("span", "clipped", name), SHOWS_OWNERS ? mark : ""),
     meter(cost.share, "working"),
     make("span", "quiet", `${cost.amount} · ${cost.idle} idle`),
   );
@@ -68,7 +48,7 @@ function showConditionals(view, onChoice) {
   });
   const best = view.lines.some((line) => line.best) ? "at best" : "";
   const figures = ["split", "idle", best].map(numberHead);
-  fillTable("conditionals", [head("line"), head("became"), ...figures, head("")], rows);
+  fillTable(byId("conditionals"), [head("line"), head("became"), ...figures, head("")], rows);
   if (rows.length === 0) {
     byId("conditionals").replaceChildren(make("caption", "quiet", "No conditional ran."));
   }

@@ -18,8 +18,11 @@ const EVENT_MARKS = { splits: "▼", rejoins: "◆", "lanes exit": "✕" };
  */
 
 class Timeline {
-  /** @param {(instruction: number) => void} onChoice */
-  constructor(onChoice) {
+  /**
+   * @param {(instruction: number) => void} onChoice
+   * @param {(trace: number) => void} onTrace called when the user chooses one from the menu
+   */
+  constructor(onChoice, onTrace) {
     this.onChoice = onChoice;
     this.canvas = typedById("timeline", HTMLCanvasElement);
     this.pan = typedById("pan", HTMLInputElement);
@@ -31,12 +34,14 @@ class Timeline {
     /** @type {Stroke[]} */
     this.strokes = [];
     this.wave = 32;
+    /** The instructions that the warp issued before its trace starts. */
+    this.skipped = 0;
     this.total = 0;
     this.start = 0;
     this.span = 1;
     this.cursor = -1;
 
-    this.menu.addEventListener("change", () => this.open(Number(this.menu.value)));
+    this.menu.addEventListener("change", () => onTrace(this.menu.selectedIndex));
     this.pan.addEventListener("input", () => this.frame(this.pan.valueAsNumber, this.span));
     byId("zoom-in").addEventListener("click", () => this.zoom(0.5));
     byId("zoom-out").addEventListener("click", () => this.zoom(2));
@@ -57,35 +62,44 @@ class Timeline {
   }
 
   /**
-   * Offers a launch's traces, and opens the one that wastes most.
+   * Offers a launch's traces.
    * @param {Kernel} kernel
-   * @param {number} wave
-   * @param {Samples | null} samples
+   * @param {View} view
    */
-  show(kernel, wave, samples) {
+  show(kernel, { wave, samples, label }) {
     this.instructions = kernel.instructions;
     this.wave = wave;
-    this.traces = samples?.traces.filter((trace) => trace.strokes.length > 0) ?? [];
-    this.strokes = [];
-    byId("timeline-card").hidden = this.traces.length === 0;
-    if (!samples || this.traces.length === 0) return;
-    const options = this.traces.map(({ number, idle, strokes }) => {
+    this.traces = samples?.traces ?? [];
+    const options = this.traces.map(({ number, idle, strokes, skipped }) => {
       const slots = wave * strokes.reduce((sum, [, length]) => sum + length, 0);
-      const launch = PAGE.shader ? "" : `Launch ${samples.launch}, `;
-      return new Option(
-        `${launch}${WARP} ${number}: ${percent((100 * idle) / slots)} idle`,
-        `${number}`,
-      );
+      const start = skipped > 0 ? `, after ${grouped(skipped)}` : "";
+      const share = percent((100 * idle) / slots);
+      return new Option(`${label}, ${WARP} ${number}${start}: ${share} idle`);
     });
     this.menu.replaceChildren(...options);
-    this.open(this.traces.reduce((most, trace) => (trace.idle > most.idle ? trace : most)).number);
   }
 
-  /** @param {number} number the warp's, in its launch */
-  open(number) {
-    const trace = this.traces.find((own) => own.number === number);
-    if (!trace) return;
-    this.menu.value = `${number}`;
+  /**
+   * Draws no trace.
+   * @param {string} reason
+   */
+  close(reason) {
+    this.menu.selectedIndex = -1;
+    this.strokes = [];
+    byId("no-trace").textContent = reason;
+    byId("timeline-card").classList.add("closed");
+  }
+
+  /**
+   * @param {number} index
+   * @param {number} [stroke] one to bring into sight
+   */
+  open(index, stroke = 0) {
+    const trace = this.traces[index];
+    this.menu.selectedIndex = index;
+    this.skipped = trace.skipped;
+    byId("no-trace").textContent = "";
+    byId("timeline-card").classList.remove("closed");
     this.total = 0;
     this.strokes = trace.strokes.map(([first, length, active, working, event]) => {
       const start = this.total;
@@ -93,7 +107,8 @@ class Timeline {
       return { start, first, length, active: BigInt(active), working: BigInt(working), event };
     });
     this.cursor = -1;
-    this.frame(0, FIRST_SPAN);
+    const { start, length } = this.strokes[stroke];
+    this.frame(stroke > 0 ? start + length - FIRST_SPAN / 4 : 0, FIRST_SPAN);
     this.describe(-1);
   }
 
@@ -151,9 +166,11 @@ class Timeline {
   describe(time) {
     const stroke = this.strokeAt(time);
     if (!stroke) {
-      const cut = this.traces[this.menu.selectedIndex]?.truncated ? "The first " : "";
+      const isPart = this.skipped > 0 || this.traces[this.menu.selectedIndex]?.truncated;
+      const [first, last] = [this.skipped + 1, this.skipped + this.total].map(grouped);
+      const extent = isPart ? `Only instructions ${first} to ${last}` : `${last} instructions`;
       byId("moment").textContent =
-        `${cut}${grouped(this.total)} instructions. Click one to find it in the code; ` +
+        `${extent}. Click one to find it in the code; ` +
         "← → step, and ↑ ↓ go to where the lanes change.";
       return;
     }
@@ -161,7 +178,7 @@ class Timeline {
     const working = stroke.working.toString(2).replaceAll("0", "").length;
     const event = stroke.event && time === stroke.start + stroke.length - 1;
     byId("moment").replaceChildren(
-      `${grouped(time + 1)} of ${grouped(this.total)}, ${places[0] ? placeName(places[0]) : hex(offset)}: `,
+      `Instruction ${grouped(this.skipped + time + 1)}, ${places[0] ? placeName(places[0]) : hex(offset)}: `,
       make("code", "", text),
       ` with ${working} of ${this.wave} lanes working${event ? `; next: ${stroke.event}` : ""}`,
     );
@@ -232,7 +249,8 @@ class Timeline {
     const runs = [];
     for (const { start, first, length } of shown) {
       for (let step = 0; step < length; step++) {
-        const line = this.instructions[first + step][2].at(-1)?.[1];
+        const place = this.instructions[first + step][2].at(-1);
+        const line = isUsers(place) ? place?.[1] : undefined;
         const last = runs.at(-1);
         if (last && last.line === line) last.end++;
         else runs.push({ line, start: start + step, end: start + step + 1 });
@@ -260,11 +278,11 @@ class Timeline {
     for (let lane = 0; lane < this.wave; lane += this.wave / 4) {
       context.fillText(`${lane}`, PLOT.left - 5, PLOT.top + (lane * PLOT.height) / this.wave + 7);
     }
-    context.fillText(grouped(this.start + this.span), right, base);
+    context.fillText(grouped(this.skipped + this.start + this.span), right, base);
     context.textAlign = "center";
     context.fillText("instructions issued →", (PLOT.left + right) / 2, base);
     context.textAlign = "left";
     context.fillText("lane", 0, PLOT.top - 6);
-    context.fillText(grouped(this.start), PLOT.left, base);
+    context.fillText(grouped(this.skipped + this.start), PLOT.left, base);
   }
 }

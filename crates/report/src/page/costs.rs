@@ -1,12 +1,12 @@
 //! Where one kernel's time goes, and what each rewrite would make of it.
 
-use analysis::{HotLine, Spent, Summary, Transactions, WhatIf};
+use analysis::{HotLine, Summary, Transactions, WhatIf};
 use profile::InstructionCounts;
 use serde::Serialize;
 
 use super::{FileLine, LONGEST_SOURCE, place};
 use crate::overview::TRIVIAL;
-use crate::text::{self, grouped};
+use crate::text::{self, grouped, percent};
 use crate::{Report, wording};
 
 const HOT_LINES: usize = 30;
@@ -20,7 +20,7 @@ pub struct Costs {
     hottest: Vec<HotRow>,
     remarks: Vec<String>,
     /// For each source line, its share of the time. Empty without what-ifs.
-    line_times: Vec<(FileLine, f32)>,
+    line_times: Vec<(FileLine, String)>,
     /// For each instruction that touched memory: its index, its faults, and its traffic in words.
     accesses: Vec<(usize, Vec<String>, String)>,
 }
@@ -50,10 +50,9 @@ struct HotRow {
     #[serde(flatten)]
     subject: Subject,
     source: String,
-    /// Shares from 0 to 1, where there are any.
-    time: Option<f32>,
+    time: Option<String>,
     /// Of the instructions: all, those in calls, and those that use local memory.
-    instructions: [Option<f32>; 3],
+    instructions: [Option<String>; 3],
     faults: Vec<String>,
 }
 
@@ -64,6 +63,14 @@ fn faults(sectors: Transactions, wavefronts: Transactions, is_local: bool) -> Ve
     let local = is_local.then(|| "spill or local array".to_owned());
     let each = [excess("uncoalesced", sectors), excess("bank conflicts", wavefronts), local];
     each.into_iter().flatten().collect()
+}
+
+pub fn line_faults(line: &HotLine) -> Vec<String> {
+    faults(line.sectors, line.wavefronts, line.in_local_memory.instructions > 0.0)
+}
+
+fn time_share(line: &HotLine) -> String {
+    percent(100.0 * line.spent.time)
 }
 
 fn access(counts: &InstructionCounts) -> Option<(Vec<String>, String)> {
@@ -100,7 +107,7 @@ impl Report<'_> {
                 .chain(wording::memory_remarks(self, summary, false))
                 .collect(),
             line_times: timed
-                .filter_map(|line| Some((place(line.position?), line.spent.time as f32)))
+                .filter_map(|line| Some((place(line.position?), time_share(line))))
                 .collect(),
             accesses: accesses.collect(),
         }
@@ -125,18 +132,18 @@ impl Report<'_> {
     /// `None` for a line that costs little and uses memory well.
     fn hot_row(&self, summary: &Summary, line: &HotLine) -> Option<HotRow> {
         let HotLine { position, instruction, spent, in_calls, in_local_memory, .. } = *line;
-        let share = |part: Spent| part.instructions / summary.totals.executed as f64;
-        let faults = faults(line.sectors, line.wavefronts, in_local_memory.instructions > 0.0);
-        if spent.time.max(share(spent)) < TRIVIAL && faults.is_empty() {
+        let (executed, faults) = (summary.totals.executed as f64, line_faults(line));
+        if spent.time.max(spent.instructions / executed) < TRIVIAL && faults.is_empty() {
             return None;
         }
         let (label, source) = self.located(summary, position, instruction);
         Some(HotRow {
             subject: Subject { label, place: position.map(place), instruction },
             source: text::shortened(source, LONGEST_SOURCE),
-            time: summary.has_what_ifs().then_some(spent.time as f32),
-            instructions: [spent, in_calls, in_local_memory]
-                .map(|part| (part.instructions > 0.0).then(|| share(part) as f32)),
+            time: summary.has_what_ifs().then(|| time_share(line)),
+            instructions: [spent, in_calls, in_local_memory].map(|part| {
+                (part.instructions > 0.0).then(|| percent(100.0 * part.instructions / executed))
+            }),
             faults,
         })
     }

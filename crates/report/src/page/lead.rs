@@ -1,6 +1,6 @@
 //! What the page opens with: where the time goes, and what is worth doing.
 
-use analysis::{Change, Priority, Summary, Totals};
+use analysis::{Change, Priority, Summary};
 use serde::Serialize;
 
 use super::LONGEST_SOURCE;
@@ -31,13 +31,15 @@ struct Times {
 #[derive(Serialize)]
 struct Finding {
     kernel: usize,
-    /// An index into the lines of the kernel's sum, if it is about a conditional.
+    /// 0 for the kernel's sum, or 1 for a shader's other width.
+    view: usize,
+    /// An index into the lines of that view, if it is about a conditional.
     line: Option<usize>,
     instruction: Option<usize>,
     label: String,
     source: String,
-    /// Its gain, or failing that its idle share.
-    figure: String,
+    /// What it is ranked by, and what that is a share of.
+    figure: [String; 2],
     stake: String,
     advice: String,
 }
@@ -74,11 +76,11 @@ impl Report<'_> {
             let leading = self.idlest(summaries);
             lead.title = self.idleness(summaries, &leading);
             lead.remark = match self.is_shader() {
-                true => self.lesson(first) + &self.at_other_width(first).unwrap_or_default(),
+                true => self.lesson(first),
                 false => self.nothing_to_do(summaries, 0),
             };
-            let each = leading.into_iter();
-            lead.findings = each.map(|(at, line)| self.idling(&summaries[at], at, line)).collect();
+            lead.findings = leading.into_iter().map(|line| self.idling(summaries, line)).collect();
+            self.add_other_width(first, &mut lead);
         }
         lead
     }
@@ -96,47 +98,68 @@ impl Report<'_> {
         folded
     }
 
-    /// The page shows a shader at both widths, and leads with only one.
-    fn at_other_width(&self, summary: &Summary) -> Option<String> {
-        let other = self.profile.at_other_width()?;
-        let totals = Totals::of_launch(&other, other.launches.first()?);
-        Some(format!(
-            " What follows is for {} lanes; with {}, {} of the slots are idle.",
-            summary.totals.wave,
-            totals.wave,
-            text::share(totals.idle, totals.slots())
-        ))
+    /// The title gives both widths, and lines that idle only at the other join the findings.
+    fn add_other_width(&self, summary: &Summary, lead: &mut Lead) {
+        let Some(profile) = self.profile.at_other_width() else { return };
+        let report = Report::new(&profile);
+        let other = [report.analysis.launch(0)];
+        let [here, there] = [summary.totals, other[0].totals];
+        if here.idle == 0 && there.idle == 0 {
+            return;
+        }
+        let [idle, other_idle] = [here, there].map(|it| text::share(it.idle, it.slots()));
+        lead.title = format!(
+            "{idle} of all lane slots were idle with {} lanes, and {other_idle} with {}.",
+            here.wave, there.wave
+        );
+        lead.findings
+            .iter_mut()
+            .for_each(|it| it.figure[1] += &format!(" with {} lanes", here.wave));
+        for line in report.idlest(&other) {
+            let mut finding = Finding { view: 1, ..report.idling(&other, line) };
+            finding.figure[1] += &format!(" with {} lanes", there.wave);
+            if lead.findings.iter().all(|known| known.label != finding.label) {
+                lead.findings.push(finding);
+            }
+        }
     }
 
     fn suggested(&self, summaries: &[Summary], priority: &Priority) -> Finding {
         let Priority { summary, suggestion, .. } = *priority;
         let (label, source) = self.subject(priority);
-        let speedup = wording::factor(summary.speedup(suggestion.gain));
+        let saving = wording::roughly(priority.saving);
         let (instruction, figure) = match suggestion.change {
-            Change::Rewrite(what_if) => (Some(what_if.instruction), speedup),
-            _ => (None, format!("≤ {speedup}")),
+            Change::Rewrite(what_if) => (Some(what_if.instruction), saving),
+            _ => (None, format!("≤ {saving}")),
         };
         Finding {
             kernel: summaries.iter().take_while(|other| !std::ptr::eq(*other, summary)).count(),
+            view: 0,
             line: suggestion.line,
             instruction,
             label,
             source: text::shortened(source, LONGEST_SOURCE),
-            figure,
+            figure: [figure, "of the time saved".into()],
             stake: self.stake(priority),
             advice: self.suggestion(priority),
         }
     }
 
-    fn idling(&self, summary: &Summary, kernel: usize, index: usize) -> Finding {
-        let line = &summary.lines[index];
+    fn idling(&self, summaries: &[Summary], (kernel, index): (usize, usize)) -> Finding {
+        let (summary, line) = (&summaries[kernel], &summaries[kernel].lines[index]);
+        let slots = summaries.iter().map(|summary| summary.totals.slots()).sum();
+        let figure = match line.wasted {
+            0 => [String::new(), "work goes unused".into()],
+            wasted => [text::share(wasted, slots), "of all slots idle".into()],
+        };
         Finding {
             kernel,
+            view: 0,
             line: Some(index),
             instruction: None,
             label: self.place_of(summary, line),
             source: text::shortened(self.text_of(summary, line), LONGEST_SOURCE),
-            figure: text::share(line.wasted, summary.totals.slots()),
+            figure,
             stake: self.idle_stake(summary, line),
             advice: self.advice(summary, line),
         }

@@ -140,8 +140,7 @@ fn write_histogram(screen: &mut Screen, bins: &[TripBin]) -> io::Result<()> {
     for bin in bins {
         let (range, share) = (text::trips(bin), bin.share);
         let height = HEIGHTS[(share / tallest * (HEIGHTS.len() - 1) as f64).round() as usize];
-        let percent = if share < 0.005 { "<1".into() } else { format!("{:.0}", 100.0 * share) };
-        let bar = format!("{height} {percent}%");
+        let bar = format!("{height} {}", text::trip_share(bin));
         let width = range.len().max(bar.chars().count());
         trips += &format!("  {range:width$}");
         threads += &format!("  {bar:width$}");

@@ -15,7 +15,6 @@ use analysis::Summary;
 use crate::text::counted;
 use crate::{Report, overview};
 pub use check::Checked;
-pub use diff::Comparison;
 use kernel::Room;
 use screen::{BAD, BOLD, DIM};
 pub use screen::{Screen, Terminal};

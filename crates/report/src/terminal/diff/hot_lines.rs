@@ -5,7 +5,7 @@ use std::io;
 use analysis::diff::KernelDiff;
 use analysis::{HotLine, Summary};
 
-use super::{Comparison, change};
+use crate::comparison::{Comparison, change};
 use crate::terminal::screen::{BOLD, DIM, PLAIN, Screen};
 use crate::text::{grouped, percent};
 use crate::wording;

@@ -5,7 +5,7 @@ use std::io;
 use analysis::diff::{InstructionDifference, LaunchComparison, Outcome, Pair};
 use profile::Origin;
 
-use super::Comparison;
+use crate::Comparison;
 use crate::terminal::screen::{BOLD, DIM, NOTABLE, PLAIN, Screen};
 use crate::text::{self, counted, grouped};
 

@@ -42,6 +42,10 @@ impl Report<'_> {
             Some((_, blame)) if !screen.terminal.everything => around(&rows, blame),
             _ => (0..rows.len()).collect(),
         };
+        if trace.skipped > 0 {
+            let before = counted(trace.skipped, "instruction");
+            screen.paragraph(2, DIM, &format!("The trace starts after {before}."))?;
+        }
         let mut next = 0;
         for at in wanted.into_iter().take(screen.terminal.at_most(ROWS)) {
             if at > next {
