@@ -201,6 +201,8 @@ class GridMap {
    */
   drawCells(context, { place }) {
     const [cold, warm, hot, card, text] = ["cold", "wasted", "hot", "card", "text"].map(colour);
+    // Cells differ by a pixel, and marks on only some would seem to mean something.
+    const hasRoom = Math.min(...place(0).slice(2)) >= MARKED_CELL;
     this.map.idle.forEach((thousandths, cell) => {
       const box = place(cell);
       const heat = this.lit ? Number(this.lit.has(cell)) : (thousandths ?? 0) / 500;
@@ -212,7 +214,7 @@ class GridMap {
       context.globalAlpha = 1;
       const [x, y, width, height] = box;
       const side = Math.min(width, height);
-      if (side >= MARKED_CELL && (this.lit ? heat : this.map.diverged[cell]) > 0) {
+      if (hasRoom && (this.lit ? heat : this.map.diverged[cell]) > 0) {
         context.beginPath();
         context.arc(x + width / 2, y + height / 2, Math.min(3.5, side / 5), 0, 2 * Math.PI);
         [context.fillStyle, context.strokeStyle] = [text, card];

@@ -32,6 +32,8 @@ const BROWSERS = {
   firefox: await firefox.launch({
     executablePath: onPath("firefox-esr", "firefox"),
     channel: "moz-firefox",
+    // Back then loads the page anew, which is the harder case.
+    firefoxUserPrefs: { "browser.sessionhistory.max_total_viewers": 0 },
   }),
 };
 after(() => Promise.all(Object.values(BROWSERS).map((browser) => browser.close())));
