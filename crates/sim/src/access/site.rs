@@ -249,14 +249,14 @@ impl Site {
         let origin = start.wrapping_sub_signed(self.address.offset.into());
         let (low, high) = (&state.file[self.address.base.0], &state.file[self.address.base.1]);
         let offsets = Lanes::from_fn(|lane| low[lane].wrapping_sub(origin as u32));
-        // Rotating moves a misaligned offset's low bits to the top, past any limit.
-        let limit = span.len >> bytes.trailing_zeros();
+        let (misaligned, limit) = (bytes - 1, span.len & !(bytes - 1));
         let fits = simd.all(
             on,
             #[inline(always)]
             |lane| {
                 let carry = u32::from(low[lane] < origin as u32);
-                (offsets[lane].rotate_right(bytes.trailing_zeros()) < limit)
+                (offsets[lane] & misaligned == 0)
+                    & (offsets[lane] < limit)
                     & (!WIDE | (high[lane] == ((origin >> 32) as u32).wrapping_add(carry)))
             },
         );

@@ -1,40 +1,52 @@
 //! The quadratics by which `MUFU` approximates, three coefficients to a segment.
 //!
 //! They were fitted to an H200's results for every fraction: within a segment, least squares on
-//! 1, x and [`super::special`]'s truncated square gives whole numbers, and reproduces each result.
+//! 1, x and [`super::interpolation`]'s truncated square gives whole numbers, and reproduces each result.
 
 /// A function's value is `(4096 * c0 + bias + c1 * x + c2 * square(x)) / 2^scale`.
-pub(super) struct Table<const SEGMENTS: usize> {
+pub(super) struct Table {
     pub scale: i64,
     pub bias: i32,
-    segments: [[i32; 2]; SEGMENTS],
+    /// So many low bits of a position are `x`, and the rest choose the segment.
+    pub bits: u32,
+    segments: &'static [Segment],
 }
+
+/// `c0` in the low word.
+type Segment = u64;
 
 /// The bits of `c2`. It shares a word with `c1`, as each word that a warp gathers is costly.
 const LAST_BITS: u32 = 13;
 
-impl<const SEGMENTS: usize> Table<SEGMENTS> {
+impl Table {
     #[inline(always)]
-    pub fn coefficients(&self, segment: u32) -> [i32; 3] {
-        let [first, rest] = self.segments[segment as usize % SEGMENTS];
-        [first, rest >> LAST_BITS, rest << (32 - LAST_BITS) >> (32 - LAST_BITS)]
+    pub fn segment(&self, position: u32) -> Segment {
+        self.segments[(position >> self.bits) as usize % self.segments.len()]
     }
 }
 
-const fn packed<const SEGMENTS: usize>(coefficients: &[i32]) -> [[i32; 2]; SEGMENTS] {
-    let (mut segments, mut at) = ([[0; 2]; SEGMENTS], 0);
+#[inline(always)]
+pub(super) fn unpacked(low: u32, high: u32) -> [i32; 3] {
+    let rest = high as i32;
+    [low as i32, rest >> LAST_BITS, rest << (32 - LAST_BITS) >> (32 - LAST_BITS)]
+}
+
+const fn packed<const SEGMENTS: usize>(coefficients: &[i32]) -> [Segment; SEGMENTS] {
+    let (mut segments, mut at) = ([0; SEGMENTS], 0);
     while let Some(&[c0, c1, c2]) = coefficients.split_at(3 * at).1.first_chunk() {
-        segments[at] = [c0, c1 << LAST_BITS | c2 & ((1 << LAST_BITS) - 1)];
+        let rest = c1 << LAST_BITS | c2 & ((1 << LAST_BITS) - 1);
+        segments[at] = (rest as u64) << 32 | c0 as u32 as u64;
         at += 1;
     }
     segments
 }
 
 /// From 1 to 2.
-pub(super) static RECIPROCAL: Table<128> = Table {
+pub(super) static RECIPROCAL: Table = Table {
     scale: 39,
     bias: 2023,
-    segments: packed(&[
+    bits: 16,
+    segments: &packed::<128>(&[
         134217728, -65534, 1013, 133177284, -64522, 989, 132152844, -63533, 966, 131144042, -62567,
         945, 130150524, -61622, 923, 129171952, -60699, 902, 128207984, -59797, 883, 127258292,
         -58914, 863, 126322568, -58051, 845, 125400508, -57207, 827, 124491810, -56381, 809,
@@ -72,10 +84,11 @@ pub(super) static RECIPROCAL: Table<128> = Table {
 };
 
 /// From 1 to 2, then from 2 to 4.
-pub(super) static RECIPROCAL_ROOT: Table<128> = Table {
+pub(super) static RECIPROCAL_ROOT: Table = Table {
     scale: 40,
     bias: 4095,
-    segments: packed(&[
+    bits: 17,
+    segments: &packed::<128>(&[
         268435451, -65531, 3016, 266362555, -64024, 2900, 264336963, -62575, 2792, 262356883,
         -61179, 2688, 260420647, -59835, 2592, 258526651, -58539, 2500, 256673387, -57289, 2412,
         254859419, -56083, 2328, 253083379, -54919, 2248, 251343951, -53794, 2172, 249639895,
@@ -116,10 +129,11 @@ pub(super) static RECIPROCAL_ROOT: Table<128> = Table {
 };
 
 /// From 1 to 2, then from 2 to 4.
-pub(super) static ROOT: Table<128> = Table {
+pub(super) static ROOT: Table = Table {
     scale: 40,
     bias: 4095,
-    segments: packed(&[
+    bits: 17,
+    segments: &packed::<128>(&[
         268435463, 65535, -1012, 270524487, 65029, -988, 272597503, 64534, -964, 274654871, 64051,
         -944, 276696943, 63578, -922, 278724055, 63116, -904, 280736527, 62664, -886, 282734679,
         62221, -868, 284718807, 61787, -848, 286689199, 61363, -834, 288646143, 60947, -816,
@@ -160,10 +174,11 @@ pub(super) static ROOT: Table<128> = Table {
 };
 
 /// From 1 to 2.
-pub(super) static LOGARITHM: Table<64> = Table {
+pub(super) static LOGARITHM: Table = Table {
     scale: 38,
     bias: 837,
-    segments: packed(&[
+    bits: 17,
+    segments: &packed::<64>(&[
         7, 47272, -1454, 1501082, 46545, -1410, 2979248, 45840, -1370, 4435178, 45156, -1330,
         5869541, 44492, -1292, 7282962, 43847, -1254, 8676044, 43221, -1220, 10049363, 42612,
         -1184, 11403483, 42020, -1152, 12738917, 41444, -1118, 14056184, 40884, -1088, 15355769,
@@ -185,10 +200,11 @@ pub(super) static LOGARITHM: Table<64> = Table {
 };
 
 /// From 0 to 1.
-pub(super) static EXPONENTIAL: Table<64> = Table {
+pub(super) static EXPONENTIAL: Table = Table {
     scale: 38,
     bias: 2018,
-    segments: packed(&[
+    bits: 17,
+    segments: &packed::<64>(&[
         67108871, 22713, 494, 67839637, 22960, 501, 68578365, 23210, 506, 69325131, 23463, 511,
         70080037, 23718, 518, 70843155, 23977, 521, 71614585, 24238, 527, 72394419, 24502, 532,
         73182745, 24768, 541, 73979651, 25038, 546, 74785233, 25311, 551, 75599595, 25586, 559,
@@ -209,10 +225,11 @@ pub(super) static EXPONENTIAL: Table<64> = Table {
 };
 
 /// Over a quarter turn.
-pub(super) static SINE: Table<64> = Table {
+pub(super) static SINE: Table = Table {
     scale: 37,
     bias: 0,
-    segments: packed(&[
+    bits: 17,
+    segments: &packed::<64>(&[
         0, 25737, -14, 823463, 25730, -48, 1646436, 25706, -76, 2468414, 25668, -110, 3288906,
         25613, -137, 4107418, 25544, -171, 4923453, 25459, -201, 5736526, 25358, -229, 6546141,
         25243, -262, 7351816, 25112, -292, 8153060, 24966, -322, 8949394, 24805, -352, 9740335,

@@ -2,6 +2,7 @@
 
 use super::double::QUIET;
 use super::format::{Format, Rounding, low_bits};
+use super::shapes::EachLane;
 use super::single;
 use super::source_modifiers::{PARTS, Sign, SourceModifier, selector};
 use super::video::Integer;
@@ -59,6 +60,12 @@ impl Float {
         if real.is_nan() { real } else { self.sign.apply_to_double(real) }
     }
 
+    /// As `read_double`, where a NaN's sign does not matter. This form vectorises for AVX2.
+    #[inline(always)]
+    fn read_number(self, bits: u64) -> f64 {
+        self.sign.apply_to_double(f64::from_bits(bits))
+    }
+
     #[inline(always)]
     fn read_single(self, bits: u32) -> f32 {
         let real = f32::from_bits(self.sign.apply(bits));
@@ -98,7 +105,7 @@ pub(super) fn f2f(d: &mut Decoder) -> Decoded {
             });
         }
         (SINGLE, None, Rounding::Nearest) if !flush => {
-            let quick = move |bits| float.read_double(bits) as f32;
+            let quick = move |bits| float.read_number(bits) as f32;
             d.map_checked(to.low().cast(), from, quick, f32::is_nan, move |bits| {
                 f32::from_bits(exact(bits) as u32)
             });
@@ -119,9 +126,12 @@ pub(super) fn frnd(d: &mut Decoder) -> Decoded {
         SINGLE => d.map(to.low(), from.low(), move |bits| {
             single::result(rounding.to_whole(float.read_single(bits).into()) as f32)
         }),
-        None => d.map(to, from, move |bits| {
-            write(rounding.to_whole(float.read_double(bits)), None, None, rounding)
-        }),
+        None => {
+            let quick = move |bits| rounding.to_whole(float.read_number(bits));
+            d.map_checked(to.cast(), from, quick, f64::is_nan, move |bits| {
+                f64::from_bits(exact(bits))
+            });
+        }
         _ => d.map_by_lane(to, from, exact),
     }
     Ok(())
@@ -212,7 +222,7 @@ pub(super) fn f2i(d: &mut Decoder) -> Decoded {
             })
         }
         SINGLE => d.map(to.low(), from.low(), move |bits| how.word(float.read_single(bits).into())),
-        None => d.map(to.low(), from, move |bits| how.word(float.read_double(bits))),
+        None => d.map(to.low(), from, move |bits| how.word(float.read_number(bits))),
         _ => d.map_by_lane(to.low(), from, move |bits| how.word(float.read(bits))),
     }
     Ok(())
@@ -258,8 +268,10 @@ pub(super) fn i2f(d: &mut Decoder) -> Decoded {
             d.map_memoized(
                 to.low(),
                 from,
-                #[inline(always)]
-                move |bits| directed_single(bits, bits & sign, rounding),
+                EachLane(
+                    #[inline(always)]
+                    move |bits| directed_single(bits, bits & sign, rounding),
+                ),
             )
         }
         (Some(format), ..) => {

@@ -73,6 +73,13 @@ struct Nearest<F, const MODIFIED: bool> {
 }
 
 impl<F: Fn(f64, f64, f64) -> f64 + Captured, const MODIFIED: bool> Nearest<F, MODIFIED> {
+    #[inline(always)]
+    fn read(simd: impl Simd, state: &State, pair: Pair<f64>, sign: Sign) -> Lanes<u64> {
+        let high = &state.file[pair.1];
+        let high = if MODIFIED { &Lanes::from_fn(|lane| sign.apply(high[lane])) } else { high };
+        simd.join_unordered(&state.file[pair.0], high)
+    }
+
     #[cold]
     #[inline(never)]
     fn run_by_lane(&self, state: &mut State) {
@@ -92,15 +99,14 @@ impl<F: Fn(f64, f64, f64) -> f64 + Captured, const MODIFIED: bool> ForwardingOp<
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, state: &mut State, forwarded: &mut Forwarded) -> bool {
         let ((a, b, c), [x, y, z]) = (self.inputs, self.signs);
-        let (a, b, c) = (read(simd, state, a), read(simd, state, b), read(simd, state, c));
+        let a = Self::read(simd, state, a, x);
+        let b = Self::read(simd, state, b, y);
+        let c = Self::read(simd, state, c, z);
         let words = simd.split_unordered(&Lanes::from_fn(
             #[inline(always)]
             |lane| {
-                let real = |bits, sign: Sign| {
-                    let real = f64::from_bits(bits);
-                    if MODIFIED { sign.apply_to_double(real) } else { real }
-                };
-                (self.function)(real(a[lane], x), real(b[lane], y), real(c[lane], z)).to_bits()
+                let real = f64::from_bits;
+                (self.function)(real(a[lane]), real(b[lane]), real(c[lane])).to_bits()
             },
         ));
         // A computed NaN is quiet, which its high word shows.
@@ -118,11 +124,6 @@ impl<F: Fn(f64, f64, f64) -> f64 + Captured, const MODIFIED: bool> ForwardingOp<
         }
         true
     }
-}
-
-#[inline(always)]
-fn read(simd: impl Simd, state: &State, pair: Pair<f64>) -> Lanes<u64> {
-    simd.join_unordered(&state.file[pair.0], &state.file[pair.1])
 }
 
 /// Unlike a single, a NaN operand passes through, quietened and untouched by its source modifiers.

@@ -12,6 +12,7 @@ mod dot_product;
 mod double;
 mod format;
 mod half;
+mod interpolation;
 mod logic;
 mod moves;
 mod multiply;

@@ -1,10 +1,30 @@
 //! The shapes of micro-op that only arithmetic needs.
 
-use lanes::{ALL, Forwarded, ForwardingOp, Lanes, Mask, Simd, WIDTH, lanes_of};
+use lanes::{ALL, Forwarded, ForwardingOp, Lanes, Mask, Portable, Simd, WIDTH, lanes_of};
 
 use crate::decode::{Captured, Content, Decoder, Flag, Input, OpKind, Output, Word, Writeback};
 use crate::registers::MaskReg;
 use crate::state::State;
+
+/// A function of each lane's word that may take several loops over the lanes.
+pub(super) trait WarpFunction: Captured {
+    /// Mark it `#[inline(always)]`.
+    fn apply(self, simd: impl Simd, words: &Lanes) -> Lanes;
+}
+
+/// The one that takes a single loop.
+#[derive(Clone, Copy)]
+pub(super) struct EachLane<F>(pub F);
+
+impl<F: Fn(u32) -> u32 + Captured> WarpFunction for EachLane<F> {
+    #[inline(always)]
+    fn apply(self, _: impl Simd, words: &Lanes) -> Lanes {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| self.0(words[lane]),
+        )
+    }
+}
 
 impl Decoder<'_, '_> {
     /// Sets a predicate by whether `holds`.
@@ -65,15 +85,26 @@ impl Decoder<'_, '_> {
         });
     }
 
-    /// Like `map`, for a costly function whose input seldom changes.
+    pub(super) fn map_warp<I: Input<Vectors = Lanes>>(
+        &mut self,
+        output: Word,
+        input: I,
+        function: impl WarpFunction,
+    ) {
+        self.push_with_operands(OpKind::Pure, (output, input), move |writeback, output, input| {
+            MapWarp { writeback, output, input, function }
+        });
+    }
+
+    /// Like `map_warp`, for a costly function whose input seldom changes.
     pub(super) fn map_memoized<I: Input<Vectors = Lanes>>(
         &mut self,
         output: Word,
         input: I,
-        function: impl Fn(u32) -> u32 + Captured,
+        function: impl WarpFunction,
     ) {
         let instruction = self.index();
-        let memo = [(0, 0), (1, function(0))]
+        let memo = [(0, 0), (1, function.apply(Portable, &Lanes::splat(0))[0])]
             .map(|(part, at_first)| self.word(Content::Memo { instruction, part, at_first }));
         self.push_with_operands(OpKind::Pure, (output, input), move |writeback, output, input| {
             Memoized { writeback, output, input, memo, function }
@@ -190,6 +221,23 @@ where
 }
 
 #[derive(Clone, Copy)]
+struct MapWarp<I, F> {
+    writeback: Writeback,
+    output: Word,
+    input: I,
+    function: F,
+}
+
+impl<I: Input<Vectors = Lanes>, F: WarpFunction> ForwardingOp<State> for MapWarp<I, F> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, state: &mut State, forwarded: &mut Forwarded) -> bool {
+        let results = self.function.apply(simd, &self.input.load(simd, state, forwarded));
+        self.output.store(simd, state, forwarded, &mut { self.writeback }, &results);
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
 struct Memoized<I, F> {
     writeback: Writeback,
     output: Word,
@@ -199,9 +247,7 @@ struct Memoized<I, F> {
     function: F,
 }
 
-impl<I: Input<Vectors = Lanes>, F: Fn(u32) -> u32 + Captured> ForwardingOp<State>
-    for Memoized<I, F>
-{
+impl<I: Input<Vectors = Lanes>, F: WarpFunction> ForwardingOp<State> for Memoized<I, F> {
     const HAS_SLOW_PATH: bool = true;
 
     #[inline(always)]
@@ -221,10 +267,7 @@ impl<I: Input<Vectors = Lanes>, F: Fn(u32) -> u32 + Captured> ForwardingOp<State
     #[inline(always)]
     fn slow_path<S: Simd>(&self, simd: S, state: &mut State, forwarded: &mut Forwarded) -> bool {
         let inputs = self.input.load(simd, state, forwarded);
-        let results = Lanes::from_fn(
-            #[inline(always)]
-            |lane| (self.function)(inputs[lane]),
-        );
+        let results = self.function.apply(simd, &inputs);
         (state.file[self.memo[0].0], state.file[self.memo[1].0]) = (inputs, results);
         self.output.store(simd, state, forwarded, &mut { self.writeback }, &results);
         true

@@ -17,9 +17,8 @@ enum Direction {
     Butterfly,
 }
 
-/// The lane to read, with all higher bits set if it is in range.
-/// `bounds` has the last lane of a segment in its
-/// low bits, and from bit 8 the bits of a lane's number that choose its segment.
+/// The lane to read, with all higher bits set if it is in range. `bounds` has the last lane of a
+/// segment in its low bits, and from bit 8 the bits of a lane's number that choose its segment.
 #[inline(always)]
 fn source_lane(direction: Direction, lane: u32, operand: u32, bounds: u32) -> u32 {
     let lane = lane as i32;
@@ -48,9 +47,14 @@ pub(super) fn shuffle(d: &mut Decoder) -> Decoded {
         })))
     } else {
         let (sources, lane) = (d.temporary(), d.word::<u32>(Content::Special(Special::Lane)));
-        d.map(sources, (lane, operand, bounds), move |(lane, operand, bounds)| {
-            source_lane(direction, lane, operand, bounds)
-        });
+        // A loop that tested the direction would not vectorise.
+        let inputs = (lane, operand, bounds);
+        match direction {
+            Index => d.map(sources, inputs, |(a, b, c)| source_lane(Index, a, b, c)),
+            Up => d.map(sources, inputs, |(a, b, c)| source_lane(Up, a, b, c)),
+            Down => d.map(sources, inputs, |(a, b, c)| source_lane(Down, a, b, c)),
+            Butterfly => d.map(sources, inputs, |(a, b, c)| source_lane(Butterfly, a, b, c)),
+        }
         sources
     };
     d.push_with_operands(
