@@ -156,19 +156,20 @@ fn findings(summaries: &[Summary]) -> Vec<(usize, usize)> {
         let line = &summaries[kernel].lines[line];
         (line.split == Some(0), Reverse(line.wasted))
     });
-    // Those that idle under 1% of their kernel are noise beside the first.
-    let first = lines.first().copied();
-    lines.retain(|&(kernel, line)| {
-        let summary = &summaries[kernel];
-        Some((kernel, line)) == first || summary.lines[line].wasted >= summary.totals.slots() / 100
-    });
-    lines.truncate(FINDINGS);
     let costly_selects = summaries.iter().enumerate().flat_map(|(kernel, summary)| {
         let of_kernel = summary.lines.iter().enumerate();
         let costly = of_kernel
             .filter(|(_, line)| line.fate == Fate::Select && line.advice.is_worth_trying());
         costly.map(move |(line, _)| (kernel, line))
     });
-    lines.extend(costly_selects.take(FINDINGS));
+    let costly_selects: Vec<_> = costly_selects.take(FINDINGS).collect();
+    // A line that idles under 1% of its kernel is noise, unless there is nothing else to say.
+    let only = lines.first().copied().filter(|_| costly_selects.is_empty());
+    lines.retain(|&(kernel, line)| {
+        let summary = &summaries[kernel];
+        Some((kernel, line)) == only || summary.lines[line].wasted >= summary.totals.slots() / 100
+    });
+    lines.truncate(FINDINGS);
+    lines.extend(costly_selects);
     lines
 }

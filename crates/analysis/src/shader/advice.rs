@@ -86,6 +86,15 @@ pub enum NoSelect {
 }
 
 impl ShaderRemedy {
+    fn gain(self) -> f64 {
+        match self {
+            ShaderRemedy::UseSelect { speedup }
+            | ShaderRemedy::ReplaceMix { speedup }
+            | ShaderRemedy::UseBranch { speedup, .. } => speedup,
+            _ => 1.0,
+        }
+    }
+
     pub fn is_worth_trying(self) -> bool {
         use BranchBy::{AddingHint, RemovingHint, WritingIf};
         use NoSelect::{EndsLoop, LeavesEarly, Switch};
@@ -116,7 +125,10 @@ pub(super) fn advise(
         occupancy: occupancy(conditionals[conditional].uses[0], model),
     });
     let mut each: Vec<_> = each.collect();
-    each.sort_by_key(|advice| !advice.remedy.is_worth_trying());
+    each.sort_by(|a, b| {
+        let [a, b] = [a.remedy, b.remedy];
+        b.is_worth_trying().cmp(&a.is_worth_trying()).then(b.gain().total_cmp(&a.gain()))
+    });
     Advice::Shader(each)
 }
 

@@ -110,3 +110,23 @@ fn only_an_index_that_may_be_out_of_range_blocks_an_estimate() {
         assert_eq!(report.contains("may guard an index"), is_guarded, "{index}: {report}");
     }
 }
+
+const COSTLY: &str = "float y = step(60.0, at.x), v = at.y;
+    for (int i = 0; i < 30; i++) v = sin(v) * 1.7 + 0.3;";
+
+#[test]
+fn two_gates_with_one_weight_get_one_sentence() {
+    let studio = toy(&format!("{COSTLY}\ncolour.x = y * mix(1.0, v, y);"));
+    assert_eq!(studio.conditionals("a.glsl --size 64x8").len(), 3);
+    let report = studio.shader("a.glsl --size 64x8").succeeds();
+    assert_eq!(report.stdout.matches("costly").count(), 1, "{}", report.stdout);
+}
+
+#[test]
+fn a_gain_comes_before_a_line_that_hardly_idles() {
+    let rare = "if (at.x + at.y < 2.0) colour.y = sin(at.x) * cos(at.y) + tan(at.x) / at.y;";
+    toy(&format!("{COSTLY}\n{rare}\ncolour.x = mix(1.0, v, y);"))
+        .shader("a.glsl --size 64x64")
+        .succeeds()
+        .prints("1. a.glsl:5");
+}

@@ -135,6 +135,9 @@ impl Report<'_> {
             (false, []) => "No lane was ever idle.".to_owned(),
             (false, _) => "No lane was ever idle, but some work went unused:".to_owned(),
             (_, []) => format!("{all_idle}, in partial {warp}s."),
+            (_, &[(kernel, line), ..]) if summaries[kernel].lines[line].wasted == 0 => {
+                format!("{all_idle}, and some work went unused:")
+            }
             (_, &[(kernel, line), ..]) if unfilled > summaries[kernel].lines[line].wasted => {
                 let part = share(unfilled, slots);
                 format!("{all_idle}: {part} in partial {warp}s, and the rest most because of:")

@@ -1,5 +1,7 @@
 //! A shader's advice: branch or select.
 
+use std::mem::discriminant;
+
 use analysis::{
     BranchBy, Conditional, Fate, NoSelect, Pattern, ShaderAdvice, ShaderRemedy, Summary,
 };
@@ -13,11 +15,18 @@ use crate::text::{counted, grouped};
 const MAX_SENTENCES: usize = 3;
 
 pub(super) fn advice(summary: &Summary, each: &[ShaderAdvice]) -> String {
+    let opening = |advice: &ShaderAdvice, is_named: bool| {
+        let conditional = &summary.conditionals[advice.conditional];
+        let construct = conditional.construct.filter(|_| is_named);
+        let place = construct.map(|construct| format!(" at the `{}`", construct.name()));
+        how_waves_split(conditional, &place.unwrap_or_default())
+    };
+    // Of two that a reader could not tell apart, the first gains more.
+    let mut each: Vec<_> = each.iter().collect();
+    each.dedup_by_key(|advice| (opening(advice, true), discriminant(&advice.remedy)));
     let sentences = each.iter().take(MAX_SENTENCES).map(|advice| {
         let conditional = &summary.conditionals[advice.conditional];
-        let construct = conditional.construct.filter(|_| each.len() > 1);
-        let place = construct.map(|construct| format!(" at the `{}`", construct.name()));
-        let split = how_waves_split(conditional, &place.unwrap_or_default());
+        let split = opening(advice, each.len() > 1);
         match advice.remedy {
             ShaderRemedy::NoVerdict => {
                 format!("{split}; {}.", super::coverage::no_verdict(summary, conditional))
@@ -29,9 +38,7 @@ pub(super) fn advice(summary: &Summary, each: &[ShaderAdvice]) -> String {
             ),
         }
     });
-    let mut sentences: Vec<_> = sentences.collect();
-    sentences.dedup();
-    sentences.join(" ")
+    sentences.collect::<Vec<_>>().join(" ")
 }
 
 fn how_waves_split(conditional: &Conditional, place: &str) -> String {
