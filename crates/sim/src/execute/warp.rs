@@ -34,7 +34,9 @@ const SLICES_OF_WAITING: u32 = 8;
 const SLICES_BEFORE_FORCING: u32 = 64;
 
 /// Only a warp that is left to poll because nothing else can run makes this many in one time slice.
-const POLLS_IN_VAIN: u32 = 1 << 22;
+const POLLS_IN_VAIN: u32 = 1 << 18;
+// A leader's time slice must have room for them, in a loop of this many instructions.
+const _: () = assert!(32 * POLLS_IN_VAIN as u64 <= LEADER_INSTRUCTIONS);
 
 pub(super) struct Warp {
     pub state: Box<State>,

@@ -112,6 +112,16 @@ fn a_launch_that_waits_on_every_thread_lets_another_run_and_return() {
 }
 
 #[test]
+fn a_wait_that_changes_nothing_is_reported_long_before_the_limit() {
+    let gate = Gate::new(0);
+    let launch = gate.launch(1, &|| Outside::Nobody);
+    let timeless = program(&AWAIT.replace("CS2R R4, SR_CLOCKLO;", ""));
+    let fault = Simulator::new(1).launch(&timeless, &launch, || ()).fault.unwrap();
+    let FaultKind::Endless { issued, polling: true } = fault.kind else { panic!("{fault:?}") };
+    assert!(issued < launch.limits.max_steps / 20, "{issued}");
+}
+
+#[test]
 fn two_launches_that_both_wait_are_reported() {
     let (gate, simulator, program) = (Gate::new(0), Simulator::new(2), program(AWAIT));
     let wait = || {
