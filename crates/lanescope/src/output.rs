@@ -56,7 +56,7 @@ impl Output {
         let report = Report::new(profile);
         let page =
             unless_kept(self.view.html.as_deref(), profile, || self.view.write_page(&report));
-        self.view.warn_of_ending(&report, self.view.metrics.is_empty());
+        self.view.warn_of_doubts(&report, self.view.metrics.is_empty());
         let print = || self.view.print(&report, self.csv, stream);
         let printed = unless_kept(self.view.log_path(), profile, print);
         print_notices(profile);

@@ -58,10 +58,11 @@ impl View {
         self.log_file.as_deref().filter(|path| Stream::named(path).is_none())
     }
 
-    /// Says that the run was cut short, unless the summary is about to say so in the terminal.
-    pub fn warn_of_ending(&self, report: &Report, summary_follows: bool) {
+    /// Says that the run was cut short or its inputs were made up, unless the summary is about to
+    /// say so in the terminal.
+    pub fn warn_of_doubts(&self, report: &Report, summary_follows: bool) {
         if !summary_follows || self.log_path().is_some() {
-            report.cut_short().into_iter().for_each(status::warning);
+            report.cut_short().into_iter().chain(report.made_up_inputs()).for_each(status::warning);
         }
     }
 

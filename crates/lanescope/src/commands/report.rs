@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let profile = open_profile(&args.profile)?;
     let report = choose(&profile, &args)?;
     let is_summary = args.csv.is_none() && args.warp.is_none() && view.metrics.is_empty();
-    view.warn_of_ending(&report, is_summary && view.html.is_none());
+    view.warn_of_doubts(&report, is_summary && view.html.is_none());
     view.write_page(&report)?;
     if let Some(Some(table)) = args.csv {
         let table = match table {

@@ -88,3 +88,11 @@ fn only_a_condition_that_no_data_can_split_is_called_uniform() {
         conditionals.iter().map(|known| uniform.contains(&known["instruction"])).collect();
     assert_eq!(found, lines.map(|(_, uniform)| uniform));
 }
+
+#[test]
+fn a_table_comes_with_a_warning_of_made_up_inputs() {
+    Studio::with("a.frag", LIT)
+        .shader("a.frag --size 16x8 --metrics branch_efficiency")
+        .succeeds()
+        .says("these inputs were made up: normal = u,v,0");
+}

@@ -165,6 +165,21 @@ fn constants_with_one_number_are_set_together() {
         void main() { v[gl_LocalInvocationID.x] = WIDTH; }";
     let studio = Studio::with("a.comp", code);
     assert_eq!(studio.words("a.comp --arg u32[3] --uniform WIDTH=3", 0), [3; 3]);
+    assert_eq!(studio.words("a.comp --arg u32[32]", 0), [32; 32]);
+    let listed = studio.shader("a.comp --list-inputs").succeeds().stdout;
+    assert_eq!(listed.matches("WIDTH").count(), 1, "{listed}");
+}
+
+#[test]
+fn a_loop_up_to_a_derived_constant_keeps_its_line() {
+    let code = "#version 450
+        layout(constant_id = 0) const uint WIDTH = 4;
+        const uint HALF = WIDTH / 2;
+        layout(binding = 0) buffer V { uint v[]; };
+        void main() {
+            for (uint i = 0; i < HALF; i++) v[i] = i;
+        }";
+    assert_eq!(Studio::with("a.comp", code).conditionals("a.comp --arg u32[2]"), ["6 branch 0/3"]);
 }
 
 #[test]

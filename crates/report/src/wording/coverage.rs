@@ -1,14 +1,28 @@
 //! What a shader's run assumed, and what it never reached.
 
+use std::collections::BTreeSet;
+
 use analysis::{Conditional, Summary, Unreached};
 use profile::{AssumedInput, Profile};
 
 use super::listed;
+use crate::Report;
 
 /// Stretches of lines that a report names. The page marks every instruction.
 const MAX_STRETCHES: usize = 12;
 const MAX_NAMES: usize = 3;
 const MAX_VALUE: usize = 48;
+
+impl Report<'_> {
+    /// For beside a table, which has no room for it.
+    pub fn made_up_inputs(&self) -> Option<String> {
+        let shadings = self.profile.launches.iter().flat_map(|launch| &launch.shading);
+        let assumed = shadings.flat_map(|shading| &shading.dependence.assumed);
+        let each: BTreeSet<_> = assumed.filter(|input| input.made_up).map(assignment).collect();
+        let each = Vec::from_iter(each);
+        (!each.is_empty()).then(|| format!("these inputs were made up: {}", each.join("; ")))
+    }
+}
 
 pub(super) fn remarks(profile: &Profile, summary: &Summary) -> Vec<String> {
     let inputs = |made_up: bool| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rspirv::dr::Operand;
-use rspirv::spirv::Decoration;
+use rspirv::spirv::{Decoration, Op};
 
 use super::{Lowering, Num};
 use crate::error::{Error, OrMalformed, Result};
@@ -24,24 +24,44 @@ impl<'a> Lowering<'a> {
         let of = self.result_type(constant)?;
         let scalar = of.scalar().or_malformed("a specialisation constant is no number")?;
         let names = self.names_of_constant(number);
-        let Some(given) = self.binder.constant(&names, &[scalar])? else {
+        let words = if let Some(given) = self.binder.constant(&names, &[scalar])? {
+            self.binder.note_constant(given.assumption);
+            given.words.clone()
+        } else {
             let word = |half| default.first().and_then(|part| part.half(half).constant());
-            let bits = u64::from(word(1).unwrap_or(0)) << 32 | u64::from(word(0).unwrap_or(0));
-            let number = f64::from_bits(wide::convert(bits, scalar, Scalar::F64));
-            self.binder.keep_default(&names[0], scalar, number);
-            return Ok(None);
+            let borrowed = self.named_default(constant, number);
+            let words =
+                borrowed.clone().unwrap_or_else(|| [0, 1].into_iter().map_while(word).collect());
+            let bits = words.iter().rfold(0, |high, &word| high << 32 | u64::from(word));
+            let value = f64::from_bits(wide::convert(bits, scalar, Scalar::F64));
+            self.binder.keep_default(&names[0], scalar, value);
+            let Some(words) = borrowed else { return Ok(None) };
+            words
         };
-        self.binder.note_constant(given.assumption);
-        self.constants.insert(number, given.words.clone());
-        let words: Vec<_> = given.words.iter().map(|&word| self.builder.word(word)).collect();
+        self.constants.insert(number, words.clone());
+        let words: Vec<_> = words.iter().map(|&word| self.builder.word(word)).collect();
         self.decode(&of, &words).map(Some)
+    }
+
+    /// `local_size_x_id` makes a nameless constant of 1. It stands for the named one with its number,
+    /// as the application sets both at once.
+    fn named_default(&self, constant: &Instruction, number: u32) -> Option<Vec<u32>> {
+        let is_named = |it: &Instruction| !self.module.annotations.name(it.result, None).is_empty();
+        let named = self.constants_numbered(number).find(|it| is_named(it))?;
+        let is_one_word = named.op == Op::SpecConstant && named.operands.len() == 1;
+        (is_one_word && !is_named(constant) && constant.operands == [1])
+            .then(|| named.operands.clone())
+    }
+
+    fn constants_numbered(&self, number: u32) -> impl Iterator<Item = &Instruction> {
+        let globals = self.module.globals.iter();
+        globals.filter(move |it| self.decoration(it.result, Decoration::SpecId) == Some(number))
     }
 
     /// Constants that share a number are set together: by the name of any of them, or by the number.
     fn names_of_constant(&self, number: u32) -> Vec<String> {
-        let ids = self.module.globals.iter().map(|global| global.result);
-        let sharing = ids.filter(|&id| self.decoration(id, Decoration::SpecId) == Some(number));
-        let names = sharing.map(|id| self.module.annotations.name(id, None).to_owned());
+        let sharing = self.constants_numbered(number);
+        let names = sharing.map(|it| self.module.annotations.name(it.result, None).to_owned());
         names.filter(|name| !name.is_empty()).chain([number.to_string()]).collect()
     }
 

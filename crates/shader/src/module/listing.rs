@@ -1,6 +1,6 @@
 //! The instructions that waves issue, as text with their places in the source.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use profile::{Flow, Function, Hint, Position, SourceFile};
 use rspirv::binary::Disassemble;
@@ -39,7 +39,9 @@ impl Listing {
         let spellings = spellings(instructions, annotations);
         let mut lines = Lines::new(instructions);
         let mut listing = Listing::default();
-        let mut position = None;
+        let derived = instructions.iter().filter(|it| it.op == Op::SpecConstantOp);
+        let derived: HashSet<Id> = derived.map(|it| it.result).collect();
+        let (mut position, mut previous) = (None, (0, None));
         for instruction in instructions {
             if let Some((file, line)) = lines.stated_by(instruction) {
                 let file = lines.file_index(file, &mut listing.files, &text_of);
@@ -54,6 +56,12 @@ impl Listing {
                 let branch = listing.instructions.len() as u32;
                 listing.hints.extend(hint(control).map(|hint| (branch, hint)));
             } else if !listing.functions.is_empty() && is_issued(instruction) {
+                // glslang gives `i < COUNT` the line that declares a derived specialisation constant.
+                let reads = || instruction.parsed.iter().filter_map(Operand::id_ref_any);
+                if reads().any(|id| derived.contains(&id)) && reads().any(|id| id == previous.0) {
+                    position = previous.1;
+                }
+                previous = (instruction.result, position);
                 instruction.listed = Some(listing.instructions.len() as u32);
                 listing.classes.push(class_of(instruction));
                 listing.instructions.push(profile::Instruction {
