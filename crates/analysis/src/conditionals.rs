@@ -286,8 +286,9 @@ impl Counted<'_> {
         Some(match traceless.evidence {
             Evidence::Feeds(site) | Evidence::Shares(site) => {
                 let shared = &of_site(site)?.conditional;
-                let split =
-                    shared.split.filter(|_| matches!(traceless.evidence, Evidence::Shares(_)));
+                let uses = &self.known.sites[site].uses;
+                let usage = uses.iter().find(|usage| usage.instruction == witness);
+                let split = usage.and_then(|&usage| self.split_at(usage));
                 let definition = Some(witness);
                 Conditional {
                     fate: shared.fate,

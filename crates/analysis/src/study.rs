@@ -8,7 +8,9 @@ use sass::{Class, Opcode};
 
 use crate::code::{Code, Dependence, Site, dependences, find_sites};
 use crate::cost::{Flattening, Model};
-use crate::source::{Attribution, Outlines, Traceless, find_traceless, is_routine, place_sites};
+use crate::source::{
+    Attribution, Outlines, Traceless, find_traceless, is_routine, part_reused, place_sites,
+};
 
 /// What the `launches` table needs is made at once, and the rest when first asked for.
 pub struct Study<'a> {
@@ -39,8 +41,10 @@ impl<'a> Study<'a> {
 
     pub fn conditionals(&self, sources: &Outlines) -> &Conditionals {
         self.conditionals.get_or_init(|| {
-            let sites = find_sites(&self.code);
-            let places = place_sites(sources, self.kernel, &self.code, &sites);
+            let mut sites = find_sites(&self.code);
+            let mut places = place_sites(sources, self.kernel, &self.code, &sites);
+            let mut traceless = find_traceless(sources, self.kernel, &self.code, &sites, &places);
+            part_reused(sources, self.kernel, &mut sites, &mut places, &mut traceless);
             let all = dependences(&self.code);
             let dependence = |site: &Site| all[site.definition.unwrap_or(site.uses[0].instruction)];
             let branches = sites
@@ -50,7 +54,7 @@ impl<'a> Study<'a> {
             Conditionals {
                 dependences: sites.iter().map(dependence).collect(),
                 rewrites: sites.iter().map(|_| OnceCell::new()).collect(),
-                traceless: find_traceless(sources, self.kernel, &self.code, &sites, &places),
+                traceless,
                 site_of_branch: branches.collect(),
                 results: all,
                 sites,

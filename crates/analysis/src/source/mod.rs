@@ -1,12 +1,14 @@
 //! What the source text says, and how the code's conditionals relate to it.
 //!
 //! [`outline`] reads the source. [`rules`] puts each conditional of the code on a line, and
-//! [`copies`] tells which of them are one test. [`traceless`] accounts for the statements left over.
+//! [`copies`] tells which of them are one test. [`traceless`] accounts for the statements left over,
+//! and [`reuse`] gives a site to those that branch on an earlier one's predicate.
 
 mod copies;
 #[cfg(test)]
 mod filetests;
 mod outline;
+mod reuse;
 mod routines;
 mod rules;
 mod traceless;
@@ -18,6 +20,7 @@ use profile::{Construct, Kernel, Position, Profile};
 use crate::Inside;
 use crate::code::{Code, Purpose, Site};
 use outline::{Outline, Remarks, Statement};
+pub use reuse::part_reused;
 pub use routines::is_routine;
 use rules::{Facts, RULES};
 pub use traceless::{Evidence, Traceless, find_traceless};
