@@ -126,10 +126,15 @@ impl Cache {
 
 /// ptxas would stamp each file as it is now, which says nothing of when this PTX was made.
 pub(crate) fn without_stamping(ptx: &str) -> String {
+    let version = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".version"));
+    let version = version.and_then(|rest| rest.split_whitespace().next()?.parse::<f32>().ok());
+    // Older PTX has no place for a stamp.
+    let takes_stamps = version.is_none_or(|version| version >= 3.2);
     let mut result = String::with_capacity(ptx.len());
     for line in ptx.lines() {
         result += line;
-        if line.trim_start().starts_with(".file") && line.trim_end().ends_with('"') {
+        if takes_stamps && line.trim_start().starts_with(".file") && line.trim_end().ends_with('"')
+        {
             result += &format!(", {NO_STAMP}");
         }
         result.push('\n');
@@ -161,4 +166,18 @@ fn line_table_stamps(cubin: &[u8]) -> HashMap<PathBuf, Vec<Stamp>> {
         }
     }
     stamps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_ptx_that_has_stamps_is_given_one() {
+        for (version, is_changed) in [("1.4", false), ("3.1", false), ("3.2", true), ("9.0", true)]
+        {
+            let ptx = format!("\t.version {version}\n\t.file 1 \"k.cu\"\n");
+            assert_eq!(without_stamping(&ptx) != ptx, is_changed, "{version}");
+        }
+    }
 }
