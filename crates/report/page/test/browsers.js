@@ -28,7 +28,7 @@ const BROWSERS = {
     executablePath: onPath("chromium", "google-chrome"),
     args: ["--disable-gpu"],
   }),
-  // This channel drives an unpatched Firefox. From Playwright 1.65 on, it needs a newer one than Debian has.
+  // This channel drives an unpatched Firefox. With Playwright 1.66 it needs a newer one than Debian has.
   firefox: await firefox.launch({
     executablePath: onPath("firefox-esr", "firefox"),
     channel: "moz-firefox",
