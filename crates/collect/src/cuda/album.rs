@@ -25,24 +25,30 @@ impl Album {
         Album { launches: 0, shown: vec![0; sites] }
     }
 
+    fn has_room(&self, sampling: &Sampling) -> bool {
+        sampling.is_mapped && self.launches < MOST
+    }
+
+    /// Whether a site that was shown already may be shown again.
+    fn may_repeat(&self, sampling: &Sampling) -> bool {
+        sampling.follows_any() && self.launches < MOST_FOR_GROWTH
+    }
+
     /// Tracing would double the time of a small launch, so a site that was shown already is traced
     /// only in launches that the sampling budget pays for.
     pub fn triggers(&self, sampling: &Sampling) -> Triggers {
-        let is_open = sampling.is_mapped && self.launches < MOST;
-        let again = sampling.follows_any() && self.launches < MOST_FOR_GROWTH;
-        Triggers::new(self.shown.iter().map(|&shown| is_open && (again || shown == 0)))
+        let (has_room, may_repeat) = (self.has_room(sampling), self.may_repeat(sampling));
+        Triggers::new(self.shown.iter().map(|&shown| has_room && (may_repeat || shown == 0)))
     }
 
     pub fn admit(&mut self, sampling: &Sampling, sites: &[Site]) -> bool {
         let notable = sites.iter().map(|site| site.waste).sum::<u64>() / NOTABLE_PART;
-        let may_grow = sampling.follows_any() && self.launches < MOST_FOR_GROWTH;
+        let may_repeat = self.may_repeat(sampling);
         let is_news = |(site, &shown): (&Site, &u64)| {
-            site.waste > GROWTH * shown && (shown == 0 || may_grow && site.waste >= notable)
+            site.waste > GROWTH * shown && (shown == 0 || may_repeat && site.waste >= notable)
         };
         let is_kept = sampling.is_traced
-            || sampling.is_mapped
-                && self.launches < MOST
-                && sites.iter().zip(&self.shown).any(is_news);
+            || self.has_room(sampling) && sites.iter().zip(&self.shown).any(is_news);
         if is_kept {
             self.launches += 1;
             let each = self.shown.iter_mut().zip(sites);

@@ -50,7 +50,7 @@ class GridMap {
   /** @param {Line | null} line as it is in any of the kernel's views */
   light(line) {
     const here = counterpart(this.view, line);
-    const pictures = here && this.samples.lines[this.view.lines.indexOf(here)];
+    const pictures = picturesOf(this.view, line);
     this.lit = line && new Set(pictures?.cells);
     this.isComplete = pictures?.isComplete ?? true;
     const cost = shareOf(line ? (here?.wasted ?? 0) : this.view.idle, this.view);

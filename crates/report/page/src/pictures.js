@@ -95,10 +95,9 @@ class Pictures {
    */
   showFirstTrace(shown) {
     const traces = shown.samples?.traces ?? [];
-    const here = counterpart(shown, this.line);
-    const best = here && shown.samples?.lines[shown.lines.indexOf(here)].trace;
+    const best = picturesOf(shown, this.line)?.trace;
     if (best) return this.timeline.open(...best);
-    if (this.line) return this.timeline.close(whyNoTrace(this.line, here));
+    if (this.line) return this.timeline.close(whyNoTrace(this.line, counterpart(shown, this.line)));
     const most = largest(traces.map(({ idle }) => idle));
     if (traces.length === 0) this.timeline.close(`No ${WARP} of this launch was traced.`);
     else
@@ -128,8 +127,7 @@ class Pictures {
     if (!map || !shown) return;
     this.choices = { cell };
     for (const each of this.maps) each.point(each === map ? cell : -1);
-    const here = counterpart(shown, this.line);
-    const best = here && map.samples.lines[shown.lines.indexOf(here)].trace;
+    const best = picturesOf(shown, this.line)?.trace;
     const first = this.timeline.traces.findIndex((trace) => trace.cell === cell);
     if (best && this.timeline.traces[best[0]].cell === cell) this.timeline.open(...best);
     else if (first >= 0) this.timeline.open(first);
@@ -164,7 +162,7 @@ function picturedView({ views }, view, line) {
   if (view.launch !== null) return view.samples ? view : null;
   const rank = (/** @type {View} */ each) => {
     const here = counterpart(each, line);
-    const cells = here ? (each.samples?.lines[each.lines.indexOf(here)].cells.length ?? 0) : 0;
+    const cells = picturesOf(each, line)?.cells.length ?? 0;
     return [Math.sign(cells), here?.wasted ?? 0, cells, each.idle];
   };
   const ranked = views.filter(({ samples }) => samples).map((each) => ({ each, rank: rank(each) }));

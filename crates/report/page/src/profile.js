@@ -38,3 +38,13 @@ function counterpart(view, line) {
     label === line?.label && place?.[0] === line.place?.[0];
   return view.lines.find(isSame) ?? null;
 }
+
+/**
+ * What a launch's map and traces hold of a line, which may be another view's.
+ * @param {View} view
+ * @param {Line | null} line
+ */
+function picturesOf(view, line) {
+  const here = counterpart(view, line);
+  return here && view.samples?.lines[view.lines.indexOf(here)];
+}

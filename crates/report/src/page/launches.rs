@@ -33,17 +33,18 @@ impl Report<'_> {
         let of_kernel = |summary: &Summary| {
             let ran = summary.instructions.iter().filter(|counts| counts.executed > 0).count();
             let room = (INSTRUCTIONS / (sharing * ran).max(1)).clamp(FEWEST, MOST);
-            let (mut chosen, mut rest): (Vec<usize>, Vec<_>) =
+            let (mut chosen, rest): (Vec<usize>, Vec<_>) =
                 summary.launches.iter().partition(|&&index| pictured(&launches[index]).is_some());
             let mut seen: HashSet<_> = chosen.iter().map(|&at| likeness(&launches[at])).collect();
-            let ranks = rest.iter().map(|&index| {
+            let ranked = rest.into_iter().map(|index| {
                 let is_new = seen.insert(likeness(&launches[index]));
                 let executed = || Totals::of_launch(self.profile, &launches[index]).executed;
-                (index, is_new.then(executed))
+                (Reverse(is_new.then(executed)), index)
             });
-            let ranks: HashMap<_, _> = ranks.collect();
-            rest.sort_by_key(|index| Reverse(ranks[index]));
-            chosen.extend(rest.into_iter().take(room.saturating_sub(chosen.len())));
+            let mut ranked: Vec<_> = ranked.collect();
+            ranked.sort_by_key(|&(rank, _)| rank);
+            ranked.truncate(room.saturating_sub(chosen.len()));
+            chosen.extend(ranked.into_iter().map(|(_, index)| index));
             chosen.sort_unstable();
             chosen
         };
